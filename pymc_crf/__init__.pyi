@@ -1,0 +1,5 @@
+from . import datasets as datasets
+from .data.community import Community as Community
+from .data.reading import read_community as read_community
+
+__version__: str

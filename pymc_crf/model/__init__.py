@@ -1,0 +1,1 @@
+"""From a Community to a PyMC model."""

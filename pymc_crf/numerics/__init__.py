@@ -1,0 +1,1 @@
+"""Array numerics that the model and the summaries share."""
