@@ -168,6 +168,11 @@ class Spelling:
             )
         return natural_order({same[0] for same in spellings.values()})
 
+    def blank(self, column: pd.Series) -> np.ndarray:
+        """Mark the gaps in a column of labels."""
+        positions, texts = self._labels(column)
+        return np.array([not text for text in texts], dtype=bool)[positions]
+
     def level_codes(self, column: pd.Series, levels: list[str]) -> np.ndarray:
         """Find each cell among the levels; a gap or an unknown label is -1."""
         positions, texts = self._labels(column)

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,8 @@ def as_table(frame: Any) -> pd.DataFrame:
     if isinstance(frame, Mapping):
         frame = pd.DataFrame(dict(frame))
     if not isinstance(frame, pd.DataFrame):
-        raise TypeError(f"Expected a pandas DataFrame, not {type(frame).__name__}.")
+        hint = " Read a file with read_community." if isinstance(frame, str | PathLike) else ""
+        raise TypeError(f"Expected a pandas DataFrame, not {type(frame).__name__}.{hint}")
     return frame.set_axis([str(name) for name in frame.columns], axis=1)
 
 

@@ -18,9 +18,10 @@ from .covariates import Covariates
 from .design import Design
 from .formula import Term, columns_of, parse_terms
 from .groups import Grouping, learn_groupings
+from .long import widen
 from .messages import listing
 from .notes import table_notes
-from .observation import COUNT_FAMILIES, Observation
+from .observation import COUNT_FAMILIES, Observation, source_columns
 from .schema import Schema
 
 type Names = str | Sequence[str]
@@ -123,9 +124,7 @@ class Community:
         ignore_case: bool | None = None,
         remarks: Names | None = None,
     ) -> None:
-        if isinstance(frame, str | PathLike):
-            raise TypeError("Community takes a table; read a file with read_community(path, ...).")
-        if not isinstance(frame, pd.DataFrame | Mapping):
+        if not isinstance(frame, pd.DataFrame | Mapping | str | PathLike):
             frame, species, covariates, groups = table_from_arrays(
                 frame, species, covariates, groups
             )
@@ -142,9 +141,7 @@ class Community:
         main, added = _with_main_effects(main, edge or [])
         groups, count_group_names = as_names(groups), as_names(count_groups)
         explanatory = [*columns_of(main + count), *groups, *count_group_names]
-        for option in (trials, offset):
-            sources = option.values() if isinstance(option, Mapping) else [option]
-            explanatory += [source for source in sources if isinstance(source, str)]
+        explanatory += source_columns(trials) + source_columns(offset)
         if species is None:
             species = [name for name in frame.columns if name not in explanatory]
         species = as_names(species)
@@ -186,6 +183,48 @@ class Community:
                 "Every record has one trial, so a miss can't be told from an absence. "
                 'Use family="bernoulli", with sensitivity= if it is known.'
             )
+
+    @classmethod
+    def from_long(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        host: Names,
+        test: str,
+        result: str | None = None,
+        species: Names | None = None,
+        presences_only: bool = False,
+        **options: Any,
+    ) -> Self:
+        """Build a community from a table with a row per host and test.
+
+        Every host is kept, in order of first appearance, with the columns that are constant
+        within hosts. Repeats of a 0/1 test must agree.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            The long table.
+        host : str or list of str
+            The columns that identify a host or site. They become the index.
+        test, result : str
+            The columns with the test's (or species') name and its result.
+        species : list of str, optional
+            The tests to keep; by default all, in natural order.
+        presences_only : bool, default False
+            Take a test that is not listed for a host as 0, not as a gap. `result` is then optional.
+        **options
+            As for `Community`. A `trials` or `offset` column may differ between a host's tests.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> tests = pd.DataFrame({"id": [1, 1, 2], "pcr": ["A", "B", "A"], "ok": [1, 0, 0]})
+        >>> Community.from_long(tests, host="id", test="pcr", result="ok").y.tolist()
+        [[1.0, 0.0], [0.0, nan]]
+        """
+        wide, options = widen(frame, as_names(host), test, result, species, presences_only, options)
+        return cls(wide, **options)
 
     @classmethod
     def from_parts(cls, frame: pd.DataFrame, schema: Schema) -> Self:

@@ -68,7 +68,7 @@ def _facts(data: "Community") -> list[str]:
         "Covariates": data.covariate_names,
         "Reference levels": [f"{name} = {levels[0]}" for name, levels in data.levels.items()],
         "Covariate gaps": [f"{name} ({number:,})" for name, number in gaps.items() if number],
-        "Edge covariates": data.edge_covariate_names,
+        "Edge covariates": data.edge_covariate_names if len(data.species) > 1 else [],
         "Groups": sizes(data.groupings),
         "Count covariates": data.count_covariate_names,
         "Count groups": sizes(data.count_groupings),

@@ -102,6 +102,12 @@ class Observation:
                     )
 
 
+def source_columns(option: Any) -> list[str]:
+    """List the columns that a value of ``trials=`` or ``offset=`` names."""
+    sources = option.values() if isinstance(option, Mapping) else [option]
+    return [source for source in sources if isinstance(source, str)]
+
+
 def _by_species(option: str, value: Any, species: list[str], default: float) -> list[Any]:
     if not isinstance(value, Mapping):
         return [default if value is None else value] * len(species)
