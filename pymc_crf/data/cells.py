@@ -4,6 +4,7 @@ Each reader works on a column's distinct values, so text costs no more than its 
 """
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -24,10 +25,10 @@ _WHOLE = re.compile(r"(-?[0-9]+)\.0")
 
 
 def label(value: Any) -> str:
-    """Spell a value as text, so that 10, 10.0 and " 10" are the same label."""
+    """Spell a value as text, so that 10, 10.0 and " 10" are one label, however spaced."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    text = str(value).strip()
+    text = unicodedata.normalize("NFC", " ".join(str(value).replace("\0", " ").split()))
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else text.removesuffix(" 00:00:00")
 
@@ -45,7 +46,7 @@ def natural_order(labels: set[str]) -> list[str]:
         return sorted(labels, key=lambda text: (float(text), text))
 
     def key(text: str) -> tuple[list[Any], str]:
-        parts = re.split(r"([0-9]+)", text.casefold())
+        parts = re.split(r"([0-9]+)", unicodedata.normalize("NFKD", text).casefold())
         return [int(part) if i % 2 else part for i, part in enumerate(parts)], text
 
     return sorted(labels, key=key)
@@ -163,8 +164,8 @@ class Spelling:
         clash = next((same for same in spellings.values() if len(same) > 1), None)
         if clash and self.ignore_case is None:
             raise ValueError(
-                f"Column {column.name!r} has {listing(clash)}, which differ only in letter case. "
-                "Pass ignore_case=True if they are the same, or ignore_case=False if not."
+                f"Column {column.name!r} has {listing(clash)}, which differ only in letter case "
+                "or a full stop. Pass ignore_case=True if they are the same, or False if not."
             )
         return natural_order({same[0] for same in spellings.values()})
 
@@ -180,7 +181,9 @@ class Spelling:
         return np.array([known.get(self._key(t), -1) for t in texts], dtype=np.int64)[positions]
 
     def _key(self, text: str) -> str:
-        return text if self.ignore_case is False else text.casefold()
+        if self.ignore_case is False:
+            return text
+        return unicodedata.normalize("NFKC", text).casefold().rstrip(".") or text
 
     def _labels(self, column: pd.Series) -> tuple[np.ndarray, list[str]]:
         positions, texts = distinct_labels(column)

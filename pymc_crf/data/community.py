@@ -73,7 +73,8 @@ class Community:
     gap_level : str, optional
         The level for rows with a gap in a category or grouping column, otherwise an error.
     ignore_case : bool, optional
-        Whether levels that differ only in letter case are the same. Unstated, they are an error.
+        Whether levels that differ only in letter case or a final full stop are the same.
+        Unstated, they are an error.
     remarks : list of str, optional
         Sentences to show with the table's `notes`.
 
@@ -172,12 +173,7 @@ class Community:
         self.y = self.schema.records(frame)
         if family != "bernoulli":
             observation.check(frame, spelling, species, self.y)
-        decoded = dict(zip(species, self.y.T, strict=True))
-        for name in self.numeric_columns + observation.columns:
-            values = spelling.numbers(frame[name])
-            if frame[name].dtype.kind not in "iu" or np.isnan(values).any():
-                decoded[name] = values
-        self.frame = replace_columns(frame, decoded)
+        self.frame = self.schema.decoded(frame, self.y)
         if family == "binomial" and not (self.design().trials[~np.isnan(self.y)] > 1).any():
             raise ValueError(
                 "Every record has one trial, so a miss can't be told from an absence. "

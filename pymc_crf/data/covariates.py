@@ -105,6 +105,11 @@ def _category_levels(column: pd.Series, spelling: Spelling, reference: Any) -> l
     levels = spelling.levels(column)
     if len(levels) < 2:
         raise ValueError(f"Covariate {column.name!r} is constant ({levels[0]!r}). Leave it out.")
+    if len(levels) > np.clip(len(column) / 2, 20, 1000):
+        raise ValueError(
+            f"Covariate {column.name!r} has {len(levels):,} levels, too many for an effect each. "
+            "Name it in groups= instead."
+        )
     first = []
     if reference is not None:
         first.append(label(reference))

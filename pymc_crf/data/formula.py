@@ -46,8 +46,9 @@ def _parse_formula(text: str) -> list[Term]:
         formula = Formula(text)
     except (FormulaicError, SyntaxError) as error:
         raise ValueError(
-            f"{text!r} is neither a column of the table nor a formula; in a formula, put "
-            f"backticks around a name with spaces. {str(error).splitlines()[0]}"
+            f"{text!r} is neither a column of the table nor a formula. "
+            f"{str(error).splitlines()[0]} Put backticks around a name with spaces, and name "
+            "random effects in groups=."
         ) from error
     if not isinstance(formula, SimpleFormula):
         raise ValueError(

@@ -57,7 +57,10 @@ def widen(
         if (differs := _differs_within(column, hosts, first)).any()
     }
     kept = frame.drop(columns=[test, *as_names(result), *varying]).iloc[first]
-    blocks = [kept.reset_index(drop=True), spread(records, 0 if presences_only else np.nan, names)]
+    blocks = [
+        kept.reset_index(drop=True),
+        spread(records, 0.0 if presences_only else np.nan, names),
+    ]
     options = options | {"species": names}
     for option in ("trials", "offset"):
         column = options.get(option)
@@ -113,6 +116,7 @@ def _test_codes(
         )
     names = spelling.levels(column[~blank]) if species is None else as_names(species)
     tests = spelling.level_codes(column, [label(name) for name in names])
+    spelling.levels(column[tests >= 0])  # refuses two spellings of one test, unless told
     listed = np.isin(np.arange(len(names)), tests)
     if not listed.all():
         found = sorted(set(distinct_labels(column)[1]) - {""})

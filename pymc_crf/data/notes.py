@@ -1,5 +1,6 @@
 """Plain sentences on what a table can't inform."""
 
+import math
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,6 @@ if TYPE_CHECKING:
     from .community import Community
 
 _CHUNK = 20_000
-_FEWEST_FOR_UNION = 10  # rarer species match others by chance
 _MOST_UNIONS = 5
 
 
@@ -61,14 +61,19 @@ def _union_notes(species: list[str], tested: np.ndarray, present: np.ndarray) ->
     # within[k, j]: k is seen with j, and never without it
     within = (_cross_counts(present, absent) == 0) & (_cross_counts(present, present) > 0)
     np.fill_diagonal(within, False)
-    enough = np.minimum(present.sum(axis=0), absent.sum(axis=0)) >= _FEWEST_FOR_UNION
+    prevalence = present.sum(axis=0) / (tested.sum(axis=0) + 1)
+    both_absent = _cross_counts(absent, absent)
     notes = []
-    for j in np.flatnonzero(within.any(axis=0) & enough):
+    for j in np.flatnonzero(within.any(axis=0)):
         parts = np.flatnonzero(within[:, j])
         rows = np.ix_(np.flatnonzero(present[:, j]), parts)
-        explained = present[rows].any(axis=1).sum()
-        if absent[rows].all(axis=1).any() or explained < _FEWEST_FOR_UNION:
+        # How many such sets of independent species would avoid all of j's absences by chance?
+        log_chance = both_absent[parts, j] @ np.log1p(-prevalence[parts])
+        log_chance += math.log(len(species) * math.comb(len(species) - 1, len(parts)))
+        if log_chance > math.log(0.001) or absent[rows].all(axis=1).any():
             continue
+        if present[rows].any(axis=1).mean() < 0.5:
+            continue  # mostly gaps, which neither bear it out nor refute it
         twins = parts[within[j, parts]]
         if (twins > j).any():
             continue  # identical columns are reported once, at the last of them

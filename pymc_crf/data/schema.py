@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .cells import Spelling
-from .columns import require_columns
+from .columns import replace_columns, require_columns
 from .covariates import Covariates
 from .design import Design
 from .groups import Grouping, group_codes
@@ -38,6 +38,20 @@ class Schema:
             if name in frame.columns:
                 y[j] = self.spelling.records(frame[name], binary=binary)
         return np.ascontiguousarray(y.T)
+
+    def decoded(self, frame: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
+        """Copy the table that was learnt from, with its modelled columns as they were read."""
+        values = dict(zip(self.species, y.T, strict=True))
+        groups = {g.column: g.levels for g in self.groupings + self.count_groupings}
+        for name, levels in (groups | self.covariates.levels).items():
+            if frame[name].hasnans or frame[name].nunique() != len(levels):  # filled or merged
+                codes = self.spelling.level_codes(frame[name], levels)
+                values[name] = np.array(levels, dtype=object)[codes]
+        for name in [*self.covariates.means, *self.observation.columns]:
+            numbers = self.spelling.numbers(frame[name])
+            if frame[name].dtype.kind not in "iu" or np.isnan(numbers).any():
+                values[name] = numbers
+        return replace_columns(frame, values)
 
     def design(self, frame: pd.DataFrame, *, allow_gaps: bool) -> Design:
         """Encode a table's covariates, groups, offsets and trials."""

@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import itertools
-import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ type Rows = Iterable[tuple[int, list[Any]]]  # each with its line number
 
 def name_key(name: Any) -> str:
     """Reduce a header to what counts in matching it: not its letter case or spacing."""
-    return unicodedata.normalize("NFC", " ".join(_header_text(name).split())).casefold()
+    return label(name).casefold()
 
 
 def read_cells(
@@ -95,7 +94,8 @@ def _read_workbook(path: Path, sheet: str | None) -> dict[str, Rows]:
             if sheet is not None and sheet not in book.sheet_names:
                 raise ValueError(f"sheet={sheet!r} is not one of {listing(book.sheet_names)}.")
             for name in book.sheet_names if sheet is None else [sheet]:
-                rows = book.get_sheet_by_name(name).to_python(False, preserve_errors=True)
+                page = book.get_sheet_by_name(name, load_merged_cells=False)
+                rows = page.to_python(skip_empty_area=False, preserve_errors=True)
                 sheets[name] = [
                     (line, [cell.value if isinstance(cell, CellError) else cell for cell in row])
                     for line, row in enumerate(rows, 1)
