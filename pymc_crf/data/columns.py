@@ -102,5 +102,5 @@ def _block(values: Any, stem: str) -> pd.DataFrame:
     array = array[:, None] if array.ndim == 1 else array
     cells = array.data
     if np.ma.is_masked(array):
-        cells = array.astype(float if array.dtype.kind in "biuf" else object).filled(np.nan)
+        cells = np.ma.filled(array.astype(float if array.dtype.kind in "biuf" else object), np.nan)
     return pd.DataFrame(cells, columns=[f"{stem}{j + 1}" for j in range(array.shape[1])])

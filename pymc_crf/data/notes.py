@@ -88,7 +88,7 @@ def _union_notes(species: list[str], tested: np.ndarray, present: np.ndarray) ->
 
 def _row_notes(data: "Community", tested: np.ndarray) -> list[str]:
     notes = []
-    if empty := (~tested.any(axis=1)).sum():
+    if empty := int((~tested.any(axis=1)).sum()):
         notes.append(f"No species has a record in {counted(empty, 'row')}, kept for prediction.")
     for grouping in {g.column: g for g in data.groupings + data.count_groupings}.values():
         if len(grouping.levels) == 1:

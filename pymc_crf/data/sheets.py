@@ -95,7 +95,7 @@ def _read_workbook(path: Path, sheet: str | None) -> dict[str, Rows]:
                 raise ValueError(f"sheet={sheet!r} is not one of {listing(book.sheet_names)}.")
             for name in book.sheet_names if sheet is None else [sheet]:
                 page = book.get_sheet_by_name(name, load_merged_cells=False)
-                rows = page.to_python(skip_empty_area=False, preserve_errors=True)
+                rows: list[list[Any]] = page.to_python(skip_empty_area=False, preserve_errors=True)
                 sheets[name] = [
                     (line, [cell.value if isinstance(cell, CellError) else cell for cell in row])
                     for line, row in enumerate(rows, 1)
@@ -152,17 +152,18 @@ def _refuse_footer(body: list[tuple[int, list[Any]]], header: list[Any], wanted:
 
 def _to_frame(header: list[Any], body: list[tuple[int, list[Any]]]) -> pd.DataFrame:
     named = max(j for j, cell in enumerate(header) if _is_filled(cell)) + 1
+    width = len(header)
     for line, row in body:
-        if len(row) < named or any(map(_is_filled, row[len(header) :])):
+        if len(row) < named or any(map(_is_filled, row[width:])):
             raise ValueError(
                 f"Line {line} has {len(row)} cells, but the header has {named}, so its values "
                 "may be in the wrong columns. Give every row a cell for each column, quote cells "
                 "that contain the separator, or drop notes below the table with skip_footer=."
             )
     cells = pd.DataFrame(
-        [(row + [""] * len(header))[: len(header)] for _, row in body],
+        [row if len(row) == width else (row + [""] * width)[:width] for _, row in body],
         index=pd.Index([line for line, _ in body], name="line"),
-        columns=range(len(header)),
+        columns=range(width),
         dtype=object,
     )
     used = [j for j in cells.columns if _is_filled(header[j]) or cells[j].map(_is_filled).any()]

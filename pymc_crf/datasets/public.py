@@ -22,8 +22,9 @@ class PublicFile:
         import rdata
         from rdata.conversion import DEFAULT_CLASS_MAP
 
-        tibbles = dict.fromkeys(["tbl_df", "tbl"], DEFAULT_CLASS_MAP["data.frame"])
-        objects = rdata.read_rda(self.fetch(), constructor_dict={**DEFAULT_CLASS_MAP, **tibbles})
+        classes = dict(DEFAULT_CLASS_MAP)
+        classes["tbl_df"] = classes["data.frame"]
+        objects = rdata.read_rda(self.fetch(), constructor_dict=classes)
         (table,) = objects.values()
         return table.reset_index(drop=True)
 
