@@ -1,0 +1,187 @@
+"""The default priors. The manual's model page gives them as equations."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..data.groups import Grouping
+from ..numerics.compiled import Array
+from .coefficients import edge_pull, slope_pull, species_parameters
+from .spec import Source, Spec
+from .terms import Law, Prior, Sum, part
+
+#: Each factor's prior scale over that of the one before.
+FACTOR_DECAY = 0.8
+
+
+def prior(
+    spec: Spec, name: str, dims: tuple[str, ...], law: Law, *args: Any, **kwargs: Any
+) -> Prior:
+    """Return a prior whose shape follows from its dims."""
+    return Prior(name, dims, spec.term(name, *dims).shape, law, *args, **kwargs)
+
+
+def default_priors(spec: Spec, source: Source) -> Iterator[Prior | Sum]:
+    """Yield the terms of one half, each after those it depends on."""
+    end = spec.suffix(source)
+    if source == "network":
+        yield from _edges(spec)
+    else:
+        yield from _loadings(spec)
+    yield from _main_effects(spec, end, centred=source == "network" and spec.n_species > 1)
+    design = spec.data.design()
+    yield from _group_effects(spec, spec.data.groupings, design.groups, cell_information(spec), end)
+    yield from _family(spec, end)
+
+
+def cell_information(spec: Spec) -> Array:
+    """Return roughly the precision that each cell gives to its log odds."""
+    return ~np.isnan(spec.data.y) * spec.prevalence * (1 - spec.prevalence)
+
+
+def _scale(spec: Spec, name: str, median: float, spread: float, *dims: str) -> Prior:
+    # A log-normal keeps a scale off zero, where it would erase real effects with the absent ones.
+    return prior(spec, name, dims, Law.LOG_NORMAL, np.log(median), spread)
+
+
+def _mean_square(x: Array) -> Array:
+    return np.nanmean(x**2, axis=0)[:, None]
+
+
+def _edges(spec: Spec) -> Iterator[Prior]:
+    if spec.n_species == 1:
+        return
+    cells, x_edge = cell_information(spec), spec.data.design().x_edge
+    information = (cells.T @ cells)[np.triu_indices(spec.n_species, 1)]
+    median = 1 / np.sqrt(spec.n_species - 1)
+    yield _scale(spec, "sigma_cooccur", median, 0.6)
+    yield _scale(spec, "sigma_x_ind", median / 2, 0.6, "edge_covariate")
+    blocks = [
+        ("cooccur", ("pair",), information),
+        ("x_ind", ("edge_covariate", "pair"), information * _mean_square(x_edge)),
+    ]
+    for block, dims, precision in blocks:
+        name, shrunk = f"beta_{block}", {"scaled_by": f"sigma_{block}", "information": precision}
+        yield prior(spec, name, dims, Law.STUDENT, **shrunk)
+        if spec.has_twin:
+            yield prior(spec, f"{name}_twin", dims, Law.STUDENT, **shrunk, like=name, stored=False)
+
+
+def _loadings(spec: Spec) -> Iterator[Prior]:
+    if spec.n_factors:
+        yield _scale(spec, "sigma_lv", 1.0, 0.5)
+        # Each row's factors are known only vaguely, so a loading gets a fraction of the precision.
+        information = cell_information(spec).sum(0)[:, None] * min(0.3, spec.n_species / 100)
+        decay = FACTOR_DECAY ** np.arange(spec.n_factors)
+        yield prior(
+            spec,
+            "lv_coefs",
+            ("species", "factor"),
+            Law.NORMAL,
+            0.0,
+            decay,
+            "sigma_lv",
+            information=information,
+        )
+
+
+def _main_effects(spec: Spec, end: str, centred: bool) -> Iterator[Prior | Sum]:
+    """Yield ``alpha`` and ``beta_x_dir``.
+
+    If ``centred``, the priors describe them with the other species at their prevalences. The
+    data know those well whatever the edges are.
+    """
+    tag = "_centred" if centred else end
+    information = cell_information(spec).sum(0) * _mean_square(spec.data.design().x)
+    yield prior(spec, f"mu_alpha{end}", (), Law.NORMAL, -1.0, 2.0)
+    yield _scale(spec, f"sigma_alpha{end}", 1.25, 0.4)
+    alpha = prior(
+        spec,
+        f"alpha{tag}",
+        ("species",),
+        Law.NORMAL,
+        f"mu_alpha{end}",
+        1.0,
+        f"sigma_alpha{end}",
+        stored=not centred,
+    )
+    yield alpha
+    yield _scale(spec, f"sigma_x_dir{end}", 0.5, 0.6)
+    beta = prior(
+        spec, f"beta_x_dir{tag}", ("covariate", "species"), Law.STUDENT,
+        scaled_by=f"sigma_x_dir{end}", information=information, stored=not centred,
+    )  # fmt: skip
+    yield beta
+    if centred:
+        for name, base, pull in (("alpha", alpha, edge_pull), ("beta_x_dir", beta, slope_pull)):
+            parts = [part(base.name, base.index), *pull(spec, base.index, "", -1.0)]
+            yield Sum(name, base.dims, base.shape, parts)
+
+
+def level_information(codes: Array, n_levels: int, cells: Array) -> Array:
+    """Return the precision that the cells give to each level's effect on each species."""
+    return np.column_stack([np.bincount(codes, column, n_levels) for column in cells.T])
+
+
+def _group_effects(
+    spec: Spec, groupings: Sequence[Grouping], codes: Array, cells: Array, end: str
+) -> Iterator[Prior]:
+    for grouping, column in zip(groupings, codes.T, strict=True):
+        dim = grouping.dim
+        each = level_information(column, len(grouping.levels), cells)
+        parts: list[tuple[str, tuple[str, ...], Array]] = [(dim, (dim,), each[:, 0])]
+        if spec.n_species > 1:
+            # Only the sum of the two parts is seen, which limits what is known of either.
+            parts = [
+                (dim, (dim,), (each / (1 + each)).sum(1)),
+                (f"{dim}_species", (dim, "species"), each),
+            ]
+        for name, dims, information in parts:
+            sigma = f"sigma_{name}{end}"
+            yield _scale(spec, sigma, 0.6, 0.75)
+            yield prior(
+                spec,
+                f"beta_{name}{end}",
+                dims,
+                Law.NORMAL,
+                scaled_by=sigma,
+                information=information,
+            )
+
+
+def _family(spec: Spec, end: str) -> Iterator[Prior | Sum]:
+    data = spec.data
+    if data.family in ("poisson", "negative_binomial"):
+        design, counts = data.design(), np.nan_to_num(data.y)
+        exposure = np.where(counts > 0, np.exp(design.offset), 0)
+        overall = (counts.sum() + 1) / (exposure.sum() + 1)
+        typical = np.log((counts.sum(0) + 1) / (exposure.sum(0) + 1 / overall))
+        yield prior(spec, f"alpha_count{end}", ("species",), Law.NORMAL, typical, 2.0)
+        yield prior(spec, f"beta_x_count{end}", ("count_covariate", "species"), Law.NORMAL)
+        cells = counts if data.family == "poisson" else np.minimum(counts, 1)
+        yield from _group_effects(
+            spec, data.count_groupings, design.count_groups, cells, f"_count{end}"
+        )
+    for name in species_parameters(spec):
+        if name == "dispersion":
+            yield _scale(spec, name + end, 2.0, 1.25, "species")
+        elif name == "detection":
+            yield prior(spec, name + end, ("species",), Law.BETA, 1.5, 1.5)
+        else:
+            first, second = getattr(data, name).T
+            unsure = np.flatnonzero(~np.isnan(second))
+            free = Prior(
+                f"{name}_raw{end}",
+                None,
+                unsure.shape,
+                Law.BETA,
+                first[unsure],
+                second[unsure],
+                stored=False,
+            )
+            yield free
+            parts = [part(free.name, unsure)] if free.size else []
+            yield Sum(
+                name + end, ("species",), first.shape, parts, np.where(np.isnan(second), first, 0.0)
+            )

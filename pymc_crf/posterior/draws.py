@@ -1,0 +1,144 @@
+"""Posterior draws as the coefficient arrays that the two halves read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..data.groups import Grouping
+from ..model.coefficients import coefficients
+from ..model.spec import Source
+from ..model.terms import Layout, Term, linear_map
+from ..numerics.compiled import Array
+from ..numerics.families import Coefficients
+from ..numerics.rows import Variants
+from .fitted import Fitted
+
+#: A new group's effect is integrated over with this many values in each posterior draw.
+NEW_LEVELS = 8
+
+
+class Draws:
+    """Some of a fit's draws. It holds no table, so it is cheap to send to another process.
+
+    Parameters
+    ----------
+    fitted : Fitted
+    positions : ndarray of int
+        Which draws to hold.
+    """
+
+    def __init__(self, fitted: Fitted, positions: Array) -> None:
+        spec = fitted.spec
+        self.likelihood, self.family, self.prevalence = (
+            spec.likelihood,
+            spec.family,
+            spec.prevalence,
+        )
+        self.n_draws = len(positions)
+        self._fitted: Fitted | None = fitted
+        self._positions = positions
+        self._halves: dict[Source, _HalfDraws] = {}
+        self._n_levels = [
+            sum(len(g.levels) for g in gs)
+            for gs in (spec.data.groupings, spec.data.count_groupings)
+        ]
+
+    def __len__(self) -> int:
+        return self.n_draws
+
+    def __getstate__(self) -> dict:
+        halves = {source: self._half(source) for source in ("network", "factors")}
+        return self.__dict__ | {"_fitted": None, "_halves": halves}
+
+    def coefs(self, source: Source, d: int, new_levels: bool = False) -> Coefficients:
+        """Return one half's arrays in draw ``d``, with effects for new groups appended if asked."""
+        return self._half(source).coefs(d, new_levels)
+
+    def with_new_groups(self, variants: Variants) -> Variants:
+        """Split each variant in a new group into one for each of the appended effects."""
+        design = variants.design
+        new = (design.groups < 0).any(1) | (design.count_groups < 0).any(1)
+        if not new.any():
+            return variants
+        counts = np.where(new, NEW_LEVELS, 1)
+        split, number = variants.repeat(counts)
+        groups, count_groups = (
+            np.where(
+                codes < 0, first + NEW_LEVELS * np.arange(codes.shape[1]) + number[:, None], codes
+            )
+            for codes, first in zip(
+                (split.design.groups, split.design.count_groups), self._n_levels, strict=True
+            )
+        )
+        design = replace(split.design, groups=groups, count_groups=count_groups)
+        return replace(
+            split, design=design, log_share=split.log_share - np.log(counts.repeat(counts))
+        )
+
+    def _half(self, source: Source) -> "_HalfDraws":
+        if source not in self._halves:
+            assert self._fitted is not None
+            self._halves[source] = _HalfDraws(self._fitted, source, self._positions)
+        return self._halves[source]
+
+
+class _HalfDraws:
+    def __init__(self, fitted: Fitted, source: Source, positions: Array) -> None:
+        arrays = coefficients(fitted.spec, source)
+        names = dict.fromkeys(name for array in arrays for name in array.sources)
+        samples = {name: fitted.samples(name)[positions] for name in names}
+        given = Layout(Term(name, None, draws.shape[1:]) for name, draws in samples.items())
+        ones = np.ones((len(positions), 1), np.float32)
+        self.flat = np.hstack(
+            [*(draws.reshape(len(positions), -1) for draws in samples.values()), ones]
+        )
+        self.matrix, self.layout = linear_map(arrays, given, {}), Layout(arrays)
+
+        data, end = fitted.spec.data, fitted.spec.suffix(source)
+        self.populations = {
+            name: _populations(fitted, groupings, tag + end)[positions]
+            for name, groupings, tag in (
+                ("groups", data.groupings, ""),
+                ("count_groups", data.count_groupings, "_count"),
+            )
+            if groupings
+        }
+
+    def coefs(self, d: int, new_levels: bool) -> Coefficients:
+        coefs = self.layout.views(self.matrix @ self.flat[d])
+        if new_levels:
+            # Both halves use the same normal numbers, so one half can weigh the other's effects.
+            rng, n_species = np.random.default_rng(d), coefs["fixed"].shape[1]
+            for name, populations in self.populations.items():
+                effects = [coefs[name]]
+                for mean, shared, own in populations[d]:
+                    z = rng.standard_normal((NEW_LEVELS // 2, 1 + n_species))
+                    spread = shared * z[:, :1] + own * z[:, 1:]
+                    effects += [mean + spread, mean - spread]
+                coefs[name] = np.vstack(effects)
+        return coefs
+
+
+def _populations(fitted: Fitted, groupings: Sequence[Grouping], end: str) -> Array:
+    """Return (draw, grouping, 3): the effects' mean, their shared sd and their sd by species."""
+
+    def sigma(name: str) -> Array:
+        if f"sigma_{name}{end}" in fitted.posterior:
+            return fitted.samples(f"sigma_{name}{end}")
+        if f"beta_{name}{end}" in fitted.posterior:  # the user's prior has no sigma of ours
+            return np.sqrt(
+                (fitted.samples(f"beta_{name}{end}").reshape(len(fitted), -1) ** 2).mean(1)
+            )
+        return np.zeros(len(fitted))
+
+    def mean(name: str) -> Array:
+        return (
+            fitted.samples(f"mu_{name}")
+            if f"mu_{name}" in fitted.posterior
+            else np.zeros(len(fitted))
+        )
+
+    return np.array(
+        [[mean(g.dim), sigma(g.dim), sigma(f"{g.dim}_species")] for g in groupings]
+    ).transpose(2, 0, 1)

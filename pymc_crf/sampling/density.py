@@ -1,0 +1,97 @@
+"""A block's log posterior as a compiled function of one unconstrained vector.
+
+It reads the same description as the PyMC model and calls the same likelihood. Its kernels are
+compiled once for all models, so a new table or a new form of model costs no compilation.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..model.blocks import Block
+from ..model.terms import Law, Layout, Prior, linear_map
+from ..numerics.compiled import Array
+from .prior_kernels import constrain, pull_back
+
+
+class Density:
+    """The log posterior of a block with its default priors, and what a sampler needs around it."""
+
+    def __init__(self, block: Block) -> None:
+        self.priors = [term for term in block.terms.values() if isinstance(term, Prior)]
+        self.likelihood = block.likelihood
+        self.free, self.arrays = Layout(self.priors), Layout(block.arrays)
+        stored = [term for term in block.terms.values() if term.stored]
+        self.stored = Layout(stored)
+        self._to_stored = linear_map(stored, self.free, block.terms)
+
+        to_arrays = linear_map(block.arrays, self.free, block.terms).tocoo()
+        runs = np.array([run for prior in self.priors for run in self._runs(prior)], np.int64)
+        constants = np.hstack([_constants(prior) for prior in self.priors])
+        cells = np.array(to_arrays.coords, np.uint32)
+        self._description = runs, constants, cells, to_arrays.data.astype(float)
+
+    def _runs(self, prior: Prior) -> list[tuple[int, ...]]:
+        start = self.free.slices[prior.name].start
+        loc = self.free.slices[prior.loc].start if isinstance(prior.loc, str) else -1
+        parents = self.free.slices[prior.scaled_by] if prior.scaled_by else slice(-1, 0)
+        length = prior.size // (parents.stop - parents.start)
+        return [
+            (
+                start + n * length,
+                start + (n + 1) * length,
+                prior.law,
+                loc,
+                parent,
+                prior.power,
+                prior.information is None,
+            )
+            for n, parent in enumerate(range(parents.start, parents.stop))
+        ]
+
+    def log_density(self) -> Callable[[Array], tuple[float, Array]]:
+        """Return a function for the log density and gradient, with buffers for one thread."""
+        values, flat, d_flat = (
+            np.ones(self.free.size + 1),
+            np.empty(self.arrays.size),
+            np.zeros(self.arrays.size),
+        )
+        coefs, grads = self.arrays.views(flat), self.arrays.views(d_flat)
+        description, likelihood = self._description, self.likelihood
+
+        # Far from the posterior a term may overflow, and the sampler then rejects the step.
+        @np.errstate(all="ignore")
+        def evaluate(x: Array) -> tuple[float, Array]:
+            constrain(x, *description, values, flat)
+            log_likelihood = likelihood(coefs, grads)
+            log_prior, gradient = pull_back(x, *description, values, d_flat)
+            return log_prior + log_likelihood, gradient
+
+        return evaluate
+
+    def expand(self, x: Array) -> Array:
+        """Return the stored terms at ``x``, flattened."""
+        values = np.ones(self.free.size + 1)
+        runs, constants, *_ = self._description
+        constrain(x, runs, constants, np.empty((2, 0), np.uint32), np.empty(0), values, np.empty(0))
+        return self._to_stored @ values
+
+    def initial_point(self, seed: int) -> Array:
+        """Return a point near the middle of the prior."""
+        middle = np.concatenate([_middle(prior) for prior in self.priors])
+        return middle + np.random.default_rng(seed).uniform(-0.5, 0.5, len(middle))
+
+
+def _constants(prior: Prior) -> Array:
+    loc = 0.0 if isinstance(prior.loc, str) else prior.loc
+    information = 0.0 if prior.information is None else prior.information
+    return np.array(
+        [np.broadcast_to(a, prior.shape).ravel() for a in (loc, prior.scale, information)], float
+    )
+
+
+def _middle(prior: Prior) -> Array:
+    loc, scale, _ = _constants(prior)
+    if prior.law == Law.BETA:
+        return np.log(loc / scale)
+    return loc if prior.law in (Law.NORMAL, Law.LOG_NORMAL) else np.zeros(prior.size)

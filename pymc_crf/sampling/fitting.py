@@ -1,0 +1,200 @@
+"""Fit a community: sample each block until it has converged, and join the results."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+import xarray as xr
+from threadpoolctl import threadpool_limits
+
+from ..data.community import Community
+from ..model.blocks import Block, blocks, check_priors
+from ..model.spec import Spec
+from ..numerics.threads import available_cores
+from .diagnostics import ConvergenceWarning, complaints, convergence, mixed
+from .result import describe
+from .samplers import MAX_DOUBLE, Settings, sample_block
+
+DRAWS, TUNE, TARGET_ACCEPT = 1000, 400, 0.85
+#: How often a block is sampled again, with smaller steps or longer chains, if it fails its checks.
+MAX_RETRIES = 2
+
+
+def fit(
+    data: Community,
+    *,
+    likelihood: str = "auto",
+    n_factors: int | str = "auto",
+    priors: Mapping[str, Any] | None = None,
+    marginalize: bool = True,
+    draws: int | None = None,
+    tune: int | None = None,
+    chains: int = 4,
+    cores: int | None = None,
+    target_accept: float | None = None,
+    random_seed: int | np.random.Generator | None = None,
+    progressbar: bool = True,
+    nuts_sampler: str | None = None,
+) -> xr.DataTree:
+    """Sample the posterior of a community's model, and check that the chains have converged.
+
+    The two halves are sampled apart. Unless you set ``draws``, a half that fails its checks is
+    sampled again, at most twice: with smaller steps after divergences, and with longer chains,
+    thinned, after a poor R-hat or effective sample size.
+
+    Parameters
+    ----------
+    data : Community
+    likelihood, n_factors, priors, marginalize
+        As in `build_model`, except that gaps are summed out by default. `impute` then draws them.
+    draws, tune : int, optional
+        Draws to keep, and warm-up draws, in each chain: 1,000 and 400 by default.
+    chains : int
+    cores : int, optional
+        Chains to run at once; by default, as many as there are cores.
+    target_accept : float, optional
+        The sampler's mean acceptance rate, 0.85 by default. A higher one takes smaller steps.
+    random_seed : int or numpy.random.Generator, optional
+    progressbar : bool
+    nuts_sampler : {"nutpie", "pymc", "numpyro"}, optional
+        By default nutpie, the fastest. Gaps with ``marginalize=False`` need "pymc".
+
+    Returns
+    -------
+    xarray.DataTree
+        The draws, the table and the model's description. Save it with ``to_netcdf``.
+
+    Warns
+    -----
+    ConvergenceWarning
+        If an R-hat is above 1.01, a bulk effective sample size is below 400, or a draw diverged.
+
+    Examples
+    --------
+    >>> import pymc_crf as crf
+    >>> idata = crf.fit(crf.datasets.load_four_species(), random_seed=1, progressbar=False)
+    >>> idata.attrs["likelihood"], idata.posterior["beta_cooccur"].shape
+    ('exact', (4, 1000, 6))
+    """
+    for name, value, least in (
+        ("draws", draws, 1),
+        ("tune", tune, 0),
+        ("chains", chains, 1),
+        ("cores", cores, 1),
+    ):
+        if value is not None and not (isinstance(value, int | np.integer) and value >= least):
+            raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}.")
+    if target_accept is not None and not 0 < target_accept < 1:
+        raise ValueError(f"target_accept must lie between 0 and 1, not {target_accept!r}.")
+    spec = Spec.resolve(data, likelihood, n_factors)
+    parts = blocks(spec, marginalize)
+    priors = check_priors(priors, parts)
+    settings = Settings(
+        draws=int(draws or DRAWS),
+        tune=int(TUNE if tune is None else tune),
+        chains=int(chains),
+        cores=int(min(cores or available_cores(), chains)),
+        target_accept=target_accept or TARGET_ACCEPT,
+        nuts_sampler=_choose_sampler(nuts_sampler, parts),
+        progressbar=bool(progressbar),
+    )
+    _check_memory(parts, settings)
+
+    rngs = np.random.default_rng(np.random.default_rng(random_seed).integers(2**63)).spawn(
+        len(parts)
+    )
+    with threadpool_limits(1, "blas"):
+        results = [
+            _converge(block, priors, settings, rng, MAX_RETRIES if draws is None else 0)
+            for block, rng in zip(parts, rngs, strict=True)
+        ]
+        idata = describe(_join(parts, [tree for tree, _ in results]), spec, priors)
+
+    table = pd.concat([table for _, table in results])
+    table.attrs["divergences"] = int(idata["sample_stats"]["diverging"].sum())
+    if problems := complaints(table):
+        warnings.warn(
+            "\n".join(["Do not rely on this fit yet.", *problems]), ConvergenceWarning, stacklevel=2
+        )
+    return idata
+
+
+def _choose_sampler(asked: str | None, parts: Sequence[Block]) -> str:
+    if asked not in (None, "nutpie", "pymc", "numpyro"):
+        raise ValueError(f"nuts_sampler must be 'nutpie', 'pymc' or 'numpyro', not {asked!r}.")
+    discrete = any(block.masked for block in parts) and np.isnan(parts[0].spec.data.y).any()
+    if discrete and asked in ("nutpie", "numpyro"):
+        raise ValueError(
+            f"marginalize=False makes the gaps discrete variables, which {asked} cannot sample. "
+            "Use marginalize=True or nuts_sampler='pymc'."
+        )
+    return asked or ("pymc" if discrete else "nutpie")
+
+
+def _memory_needed(parts: Sequence[Block], settings: Settings) -> float:
+    """Return an estimate of the peak, in bytes: the draws with their copies, and working arrays."""
+    spec = parts[0].spec
+    stored = [sum(term.size for term in block.terms.values() if term.stored) for block in parts]
+    per_draw = sum(size * (8 if size <= MAX_DOUBLE else 4) for size in stored)
+    length = settings.tune + settings.draws * settings.thin
+    per_cell = 100 + 8 * len(spec.data.edge_covariate_names) + 16 * settings.cores
+    return 2.5 * per_draw * settings.chains * length + per_cell * spec.data.y.size
+
+
+def _check_memory(parts: Sequence[Block], settings: Settings) -> None:
+    needed, available = _memory_needed(parts, settings), psutil.virtual_memory().available
+    if needed > available:
+        raise MemoryError(
+            f"This fit would need about {needed / 1e9:.1f} GB, and {available / 1e9:.1f} GB are free. "
+            "Use fewer draws or chains, fewer edge_covariates, or fewer species or rows."
+        )
+
+
+def _converge(
+    block: Block,
+    priors: Mapping[str, Any],
+    settings: Settings,
+    rng: np.random.Generator,
+    retries: int,
+) -> tuple[xr.DataTree, pd.DataFrame]:
+    if settings.progressbar:
+        print(f"Sampling the {' and '.join(block.sources)} ({block.spec.likelihood} likelihood)")
+    tree = sample_block(block, priors, settings, int(rng.integers(2**31)))
+    table = convergence(tree)
+    if not retries or not complaints(table):
+        return tree, table
+    if table.attrs["divergences"]:
+        settings = replace(settings, target_accept=1 - (1 - settings.target_accept) / 4)
+    if not mixed(table):
+        settings = replace(settings, thin=2 * settings.thin)
+    if _memory_needed([block], settings) > psutil.virtual_memory().available:
+        return tree, table
+    if settings.progressbar:
+        print("The checks failed, so sampling again with smaller steps or longer chains.")
+    del tree
+    return _converge(block, priors, settings, rng, retries - 1)
+
+
+def _join(parts: Sequence[Block], trees: Sequence[xr.DataTree]) -> xr.DataTree:
+    """Merge independent blocks draw by draw. ``diverging`` is true where any of them diverged."""
+    groups = {
+        name: xr.merge(
+            [tree[name].to_dataset() for tree in trees if name in tree],
+            compat="no_conflicts",
+            join="exact",
+        )
+        for name in ("posterior", "log_prior")
+        if any(name in tree for tree in trees)
+    }
+    statistics = {
+        f"{name}{block.spec.suffix(block.sources[0])}": values
+        for block, tree in zip(parts, trees, strict=True)
+        for name, values in tree["sample_stats"].data_vars.items()
+    }
+    if "diverging_marginal" in statistics:
+        statistics["diverging"] = statistics["diverging"] | statistics.pop("diverging_marginal")
+    return xr.DataTree.from_dict(groups | {"sample_stats": xr.Dataset(statistics)})
