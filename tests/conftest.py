@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import pymc_crf as crf
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
@@ -14,3 +16,8 @@ def public_data():
     if not folder:
         pytest.skip("PYMC_CRF_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def zosterops_fit():
+    return crf.fit(crf.datasets.simulate_zosterops(), random_seed=1, progressbar=False)
