@@ -11,3 +11,8 @@ from .sampling.diagnostics import ConvergenceWarning as ConvergenceWarning
 from .sampling.diagnostics import convergence as convergence
 from .sampling.fitting import fit as fit
 from .sampling.result import attach as attach
+from .posterior.simulation import simulate as simulate
+from .sampling.prior_draws import sample_prior as sample_prior
+from .posterior.cross_validation import cross_validate as cross_validate
+from .posterior.leave_one_out import loo as loo
+from .posterior.sensitivity import log_densities as log_densities
