@@ -13,6 +13,8 @@ import numpy as np
 from .compiled import Array, add_scaled, edges_of, exp32, f32, kernel, step
 
 _ONE = f32(1)
+# Short rows are scored several at a time, to fill the SIMD registers.
+_BATCH_CELLS = 192
 
 
 @step
@@ -29,20 +31,24 @@ def _sum_gap_out(
 
 
 @step
-def _score_cells(field: Array, odds: Array, sign: Array, weight: np.float32) -> float:
-    # Leaves the weighted gradient in field.
+def _score_cells(field: Array, odds: Array, sign: Array) -> None:
+    # Leaves the gradient in field, and one over the record's probability in odds.
     for j in range(len(field)):
         against = odds[j] * exp32(-sign[j] * field[j]) * abs(sign[j])
         odds[j] = _ONE + against
-        field[j] = weight * sign[j] * against / odds[j]
+        field[j] = sign[j] * against / odds[j]
+
+
+@step
+def _log_product(factors: Array) -> float:
     product = 1.0
-    for j in range(len(field)):
-        product *= odds[j]
+    for j in range(len(factors)):
+        product *= factors[j]
     if product < np.inf:
-        return -np.log(product)
+        return np.log(product)
     total = 0.0
-    for j in range(len(field)):
-        total -= np.log(odds[j])
+    for j in range(len(factors)):
+        total += np.log(factors[j])
     return total
 
 
@@ -78,33 +84,48 @@ def conditional_rows(
     ``field`` holds the log odds without group effects, with gaps read as ``fill``. It is replaced
     by the gradient of ``weight @ result``. ``sign`` is 0 for cells that are not scored. Row ``i``
     sums out the species ``gap_species[gap_starts[i]:gap_starts[i + 1]]``. Gradients are added to
-    ``d_groups``, and to ``d_edges`` for the part that does not pass through ``field``.
+    ``d_groups``, and to ``d_edges`` for the part that does not pass through ``field``. With
+    no columns in ``d_groups``, there is no gradient.
     """
     n_rows, n_species = field.shape
+    batch = max(1, _BATCH_CELLS // n_species)
     logp = np.empty(n_rows)
-    odds, q = np.empty(n_species, f32), np.empty(n_species, f32)
-    by_gap = np.empty((n_species, n_species), f32)
-    for i in range(n_rows):
-        row, gaps = field[i], gap_species[gap_starts[i] : gap_starts[i + 1]]
-        for g in range(levels.shape[1]):
-            add_scaled(row, _ONE, groups[levels[i, g]])
-        for j in range(n_species):
+    odds, q = np.empty(batch * n_species, f32), np.empty(batch * n_species, f32)
+    by_gap = np.empty((batch * n_species, n_species), f32)
+    flat_field, flat_sign = field.reshape(-1), sign.reshape(-1)
+    for start in range(0, n_rows, batch):
+        stop, base = min(start + batch, n_rows), gap_starts[start]
+        for j in range(len(odds)):
             odds[j] = _ONE
-        for a in range(len(gaps)):
-            q[a] = _ONE / (_ONE + exp32(-row[gaps[a]]))
-        for a in range(len(gaps)):
-            edges_of(by_gap[a], gaps[a], x_edge[i], edges)
-            _sum_gap_out(by_gap[a], q[a], fill[gaps[a]], sign[i], row, odds)
+        for i in range(start, stop):
+            row, here = field[i], odds[(i - start) * n_species :]
+            for g in range(levels.shape[1]):
+                add_scaled(row, _ONE, groups[levels[i, g]])
+            for a in range(gap_starts[i], gap_starts[i + 1]):
+                q[a - base] = _ONE / (_ONE + exp32(-row[gap_species[a]]))
+            for a in range(gap_starts[i], gap_starts[i + 1]):
+                j = gap_species[a]
+                edges_of(by_gap[a - base], j, x_edge[i], edges)
+                _sum_gap_out(by_gap[a - base], q[a - base], fill[j], sign[i], row, here)
 
-        logp[i] = _score_cells(row, odds, sign[i], f32(weight[i]))
+        cells = slice(start * n_species, stop * n_species)
+        _score_cells(flat_field[cells], odds, flat_sign[cells])
 
-        if weight[i]:
-            for a in range(len(gaps)):
-                q[a] = _pull_back_gap(by_gap[a], q[a], fill[gaps[a]], sign[i], row)
+        for i in range(start, stop):
+            logp[i] = -_log_product(odds[(i - start) * n_species : (i - start + 1) * n_species])
+            if d_groups.shape[1] == 0:
+                continue
+            row, scale = field[i], f32(weight[i])
+            if scale != _ONE:
+                for j in range(n_species):
+                    row[j] *= scale
+            for a in range(gap_starts[i], gap_starts[i + 1]):
+                j = gap_species[a]
+                q[a - base] = _pull_back_gap(by_gap[a - base], q[a - base], fill[j], sign[i], row)
                 for c in range(x_edge.shape[1]):
-                    add_scaled(d_edges[c, gaps[a]], x_edge[i, c], by_gap[a])
-            for a in range(len(gaps)):
-                row[gaps[a]] = q[a]
+                    add_scaled(d_edges[c, j], x_edge[i, c], by_gap[a - base])
+            for a in range(gap_starts[i], gap_starts[i + 1]):
+                row[gap_species[a]] = q[a - base]
             for g in range(levels.shape[1]):
                 add_scaled(d_groups[levels[i, g]], _ONE, row)
     return logp

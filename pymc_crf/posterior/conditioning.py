@@ -1,13 +1,15 @@
 """Put a half to work on some rows, draw by draw. Every prediction and replicate comes from here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
 
-from ..model.spec import MAX_EXACT_SPECIES, Source
+from ..model.spec import MAX_EXACT_SPECIES, Source, Spec
 from ..numerics.compiled import Array
-from ..numerics.families import Coefficients
+from ..numerics.covariate_gaps import covariate_variants
+from ..numerics.families import Coefficients, Presence
 from ..numerics.halves import Factors, Half, Network
 from ..numerics.likelihoods import Conditionals, Exact, Pseudo
 from ..numerics.rows import Rows, Variants
@@ -16,20 +18,23 @@ from .fitted import Fitted
 
 
 class Conditioned:
-    """One half given the records of some rows, with their unknown covariates and groups."""
+    """One half given the records of some rows, with their unknown covariates and groups.
 
-    def __init__(self, draws: Draws, source: Source, variants: Variants) -> None:
+    ``apart`` is as in `Rows`.
+    """
+
+    def __init__(
+        self, draws: Draws, source: Source, variants: Variants, apart: Array | None = None
+    ) -> None:
         split = draws.with_new_groups(variants)
         self.draws, self.source, self._new_levels = draws, source, split is not variants
-        self._set_rows(Rows(split))
-
-    def _set_rows(self, rows: Rows) -> None:
-        self.rows, self.factors = rows, Factors(rows, self.draws.family)
+        self.rows = Rows(split, apart)
+        self.factors = Factors(self.rows, draws.family)
         self.half: Half = self.factors
-        if self.source == "network":
-            limit = {"max_exact": MAX_EXACT_SPECIES} if self.draws.likelihood == "exact" else {}
-            self.half = Network(rows, self.draws.family, **limit)
-        self._informed = not np.isnan(rows.y).all()
+        if source == "network":
+            limit = {"max_exact": MAX_EXACT_SPECIES} if draws.likelihood == "exact" else {}
+            self.half = Network(self.rows, draws.family, **limit)
+        self._informed = not np.isnan(variants.y).all()
 
     @property
     def normalised(self) -> bool:
@@ -67,6 +72,28 @@ class Conditioned:
         """Return each variant's chances of presence, and its share of its row."""
         return self.half.chances(self.coefs(d), d)[self.rows.distinct], self.shares(d)
 
+    def all_present(self, d: int, chances: Array, species: Sequence[int]) -> Array:
+        """Return each variant's chance that all of some species are present, by the chain rule."""
+        coefs, joint = self.coefs(d), chances[:, species[0]]
+        for n in range(1, len(species)):
+            joint = joint * self.half.chances(coefs, d, species[:n])[self.rows.distinct, species[n]]
+        return joint
+
+    def record_chances(self, d: int, chances: Array, family: Presence) -> Array:
+        """Return each variant's probability of the records that a family holds, cell by cell."""
+        weights = np.exp(family.log_weights(self.coefs(d)))[family.rows.distinct]
+        return weights[..., 0] * (1 - chances) + weights[..., 1] * chances
+
+    def positive_records(self, d: int, chances: Array) -> Array:
+        """Return each variant's chances of a record above 0, given its chances of presence."""
+        return 1 - self.record_chances(d, chances, self._zeros)
+
+    @cached_property
+    def _zeros(self) -> Presence:
+        rows = copy(self.rows)
+        rows.y = np.zeros_like(rows.y)
+        return self.draws.family(rows)
+
     def expected_records(self, d: int, chances: Array) -> Array:
         """Return each variant's mean record, given its chances of presence."""
         if_absent, if_present = (
@@ -95,19 +122,46 @@ class Conditioned:
 class ClarkConditioned(Conditioned):
     """Clark's model given the table that it was fitted to, whose gaps both halves inform.
 
-    Each way to fill a row is a variant, so the shares say everything.
+    Each way to fill a row is a variant, so the shares say everything. ``origin`` holds the variant
+    that each of them fills.
     """
 
     def __init__(self, draws: Draws, variants: Variants) -> None:
-        self.draws, self.source, self._new_levels = draws, "factors", False
         completed, recorded = variants.completed()
-        self._set_rows(Rows(completed, apart=recorded))
-        self._conditionals = Conditionals(self.rows, recorded[self.rows.first], draws.prevalence)
+        super().__init__(draws, "factors", completed, apart=recorded)
         self.origin = np.repeat(np.arange(len(variants.y)), 1 << np.isnan(variants.y).sum(1))
+        self._conditionals = Conditionals(self.rows, recorded[self.rows.first], draws.prevalence)
 
-    def _by_factors(self, d: int) -> tuple[Array, Array]:
+    def log_likelihood(self, d: int) -> Array:
+        """Return each row's whole term: both halves, summed over the ways to fill the row."""
+        return self._by_both(d)[0]
+
+    def shares(self, d: int) -> Array:
+        """Return each way's share of its row."""
+        return self._by_both(d)[1]
+
+    def chances(self, d: int) -> tuple[Array, Array]:
+        """Return each way's presences, and its share of its row."""
+        return self.rows.y[self.rows.distinct], self.shares(d)
+
+    def _by_both(self, d: int) -> tuple[Array, Array]:
         network = self._conditionals.values(self.coefs(d, "network"))
         return self.rows.mix(self.factors.log_likelihood(self.coefs(d), d) + network)
+
+
+class FittedRows:
+    """The fitted table's rows with the terms that they had in the fit of one half."""
+
+    def __init__(self, spec: Spec, source: Source) -> None:
+        self.source, self.variants = source, spec.variants
+        if spec.likelihood == "pseudo" and source == "network":
+            self.variants, _ = covariate_variants(spec.data, given_species=True)
+
+    def conditioned(self, draws: Draws, rows: Array) -> Conditioned:
+        """Return some rows, whose ``log_likelihood`` is then their term."""
+        if draws.likelihood == "clark":
+            return ClarkConditioned(draws, self.variants.select(rows))
+        return Conditioned(draws, self.source, self.variants.select(rows))
 
 
 def replicates(

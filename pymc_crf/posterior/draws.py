@@ -2,20 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from hashlib import sha256
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..data.groups import Grouping
-from ..model.coefficients import coefficients
+from ..model.coefficients import coefficients, twin_coefficients
 from ..model.spec import Source
-from ..model.terms import Layout, Term, linear_map
+from ..model.terms import Layout, Sum, Term, linear_map
 from ..numerics.compiled import Array
 from ..numerics.families import Coefficients
 from ..numerics.rows import Variants
 from .fitted import Fitted
 
-#: A new group's effect is integrated over with this many values in each posterior draw.
-NEW_LEVELS = 8
+#: A new group's effect is integrated over with this many values in each posterior draw. A row with
+#: no record weighs them equally, so that the errors average out over draws, and it needs fewer.
+NEW_LEVELS, NEW_LEVELS_IF_BLANK = 32, 4
+_SOURCES: tuple[Source, ...] = ("network", "factors")
 
 
 class Draws:
@@ -30,11 +35,8 @@ class Draws:
 
     def __init__(self, fitted: Fitted, positions: Array) -> None:
         spec = fitted.spec
-        self.likelihood, self.family, self.prevalence = (
-            spec.likelihood,
-            spec.family,
-            spec.prevalence,
-        )
+        self.likelihood, self.family = spec.likelihood, spec.family
+        self.prevalence = spec.prevalence
         self.n_draws = len(positions)
         self._fitted: Fitted | None = fitted
         self._positions = positions
@@ -48,8 +50,12 @@ class Draws:
         return self.n_draws
 
     def __getstate__(self) -> dict:
-        halves = {source: self._half(source) for source in ("network", "factors")}
+        halves = {source: self._half(source) for source in _SOURCES}
         return self.__dict__ | {"_fitted": None, "_halves": halves}
+
+    def digest(self) -> bytes:
+        """Return a hash of every coefficient of both halves."""
+        return b"".join(sha256(self._half(source).flat.data).digest() for source in _SOURCES)
 
     def coefs(self, source: Source, d: int, new_levels: bool = False) -> Coefficients:
         """Return one half's arrays in draw ``d``, with effects for new groups appended if asked."""
@@ -61,7 +67,8 @@ class Draws:
         new = (design.groups < 0).any(1) | (design.count_groups < 0).any(1)
         if not new.any():
             return variants
-        counts = np.where(new, NEW_LEVELS, 1)
+        blank = np.isnan(variants.y).all(1)
+        counts = np.where(new, np.where(blank, NEW_LEVELS_IF_BLANK, NEW_LEVELS), 1)
         split, number = variants.repeat(counts)
         groups, count_groups = (
             np.where(
@@ -84,23 +91,33 @@ class Draws:
 
 
 class _HalfDraws:
+    """One half's terms, a flat vector for each draw, and the map from them to its arrays."""
+
     def __init__(self, fitted: Fitted, source: Source, positions: Array) -> None:
-        arrays = coefficients(fitted.spec, source)
+        spec = fitted.spec
+        arrays = coefficients(spec, source)
         names = dict.fromkeys(name for array in arrays for name in array.sources)
         samples = {name: fitted.samples(name)[positions] for name in names}
         given = Layout(Term(name, None, draws.shape[1:]) for name, draws in samples.items())
-        ones = np.ones((len(positions), 1), np.float32)
-        self.flat = np.hstack(
-            [*(draws.reshape(len(positions), -1) for draws in samples.values()), ones]
-        )
-        self.matrix, self.layout = linear_map(arrays, given, {}), Layout(arrays)
+        columns = [draws.reshape(len(positions), -1) for draws in samples.values()]
+        self.flat = np.ascontiguousarray(np.hstack([*columns, np.ones((len(positions), 1), "f")]))
 
-        data, end = fitted.spec.data, fitted.spec.suffix(source)
+        twins = {}
+        if source == "network" and spec.has_twin:
+            # The twin's edges are not stored. They have the edges' posterior, so its mean stands in.
+            arrays += twin_coefficients(spec)
+            twins = {
+                f"{name}_twin": Sum(name, None, given.shapes[name], [], samples[name].mean(0))
+                for name in ("beta_cooccur", "beta_x_ind")
+                if name in samples
+            }
+        self.matrix, self.layout = linear_map(arrays, given, twins), Layout(arrays)
+
         self.populations = {
-            name: _populations(fitted, groupings, tag + end)[positions]
+            name: _populations(fitted, groupings, tag + spec.suffix(source))[positions]
             for name, groupings, tag in (
-                ("groups", data.groupings, ""),
-                ("count_groups", data.count_groupings, "_count"),
+                ("groups", spec.data.groupings, ""),
+                ("count_groups", spec.data.count_groupings, "_count"),
             )
             if groupings
         }
@@ -111,13 +128,27 @@ class _HalfDraws:
             # Both halves use the same normal numbers, so one half can weigh the other's effects.
             rng, n_species = np.random.default_rng(d), coefs["fixed"].shape[1]
             for name, populations in self.populations.items():
-                effects = [coefs[name]]
-                for mean, shared, own in populations[d]:
-                    z = rng.standard_normal((NEW_LEVELS // 2, 1 + n_species))
-                    spread = shared * z[:, :1] + own * z[:, 1:]
-                    effects += [mean + spread, mean - spread]
-                coefs[name] = np.vstack(effects)
+                normals = _even_normals(len(populations[d]) * (1 + n_species), rng)
+                effects = [
+                    mean + shared * z[:, :1] + own * z[:, 1:]
+                    for (mean, shared, own), z in zip(
+                        populations[d], np.hsplit(normals, len(populations[d])), strict=True
+                    )
+                ]
+                coefs[name] = np.vstack([coefs[name], *effects])
         return coefs
+
+
+@cache
+def _sobol_points(n_dims: int) -> Array:
+    from scipy.stats import qmc
+
+    return qmc.Sobol(n_dims, rng=0).random(NEW_LEVELS)
+
+
+def _even_normals(n_dims: int, rng: np.random.Generator) -> Array:
+    """Return `NEW_LEVELS` standard normal points, evenly spread: Sobol's, shifted at random."""
+    return ndtri((_sobol_points(n_dims) + rng.random(n_dims)) % 1)
 
 
 def _populations(fitted: Fitted, groupings: Sequence[Grouping], end: str) -> Array:
@@ -127,17 +158,14 @@ def _populations(fitted: Fitted, groupings: Sequence[Grouping], end: str) -> Arr
         if f"sigma_{name}{end}" in fitted.posterior:
             return fitted.samples(f"sigma_{name}{end}")
         if f"beta_{name}{end}" in fitted.posterior:  # the user's prior has no sigma of ours
-            return np.sqrt(
-                (fitted.samples(f"beta_{name}{end}").reshape(len(fitted), -1) ** 2).mean(1)
-            )
+            effects = fitted.samples(f"beta_{name}{end}").reshape(len(fitted), -1)
+            return np.sqrt((effects**2).mean(1))
         return np.zeros(len(fitted))
 
     def mean(name: str) -> Array:
-        return (
-            fitted.samples(f"mu_{name}")
-            if f"mu_{name}" in fitted.posterior
-            else np.zeros(len(fitted))
-        )
+        if fitted.spec.likelihood == "clark" and f"mu_{name}" in fitted.posterior:
+            return fitted.samples(f"mu_{name}")
+        return np.zeros(len(fitted))
 
     return np.array(
         [[mean(g.dim), sigma(g.dim), sigma(f"{g.dim}_species")] for g in groupings]

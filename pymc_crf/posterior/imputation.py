@@ -147,29 +147,46 @@ class Gaps:
 
     def means(self, n_samples: int) -> tuple[Array, tuple[Array, Array]]:
         """Return the chances of presence, and the gappy covariates' means and sds."""
-        draws, y = Draws(self.fitted, self.fitted.thinned(n_samples)), self.fitted.spec.data.y
-        mean = self._recorded_covariates()
-        chances, moments = np.zeros(y[self.rows].shape), np.zeros((2, *mean[self.rows].shape))
+        y, mean = self.fitted.spec.data.y, self._recorded_covariates()
+        probability, sd = y.copy(), np.zeros_like(mean)
+        probability[self.rows], (first, second) = self._averages(n_samples, of_records=False)
+        if self.fitted.spec.family.direct:
+            probability = np.where(np.isnan(y), probability, y)
+        mean[self.rows] += first
+        sd[self.rows] = np.sqrt(np.maximum(second - first**2, 0))
+        return probability, (mean, sd)
+
+    def positive(self, n_samples: int) -> Array:
+        """Return the chance that each gap's record would be above 0, and NaN in the other cells."""
+        y = self.fitted.spec.data.y
+        chances = np.full(y.shape, np.nan)
+        chances[self.rows] = self._averages(n_samples, of_records=True)[0]
+        return np.where(np.isnan(y), chances, np.nan)
+
+    def _averages(self, n_samples: int, of_records: bool) -> tuple[Array, Array]:
+        """Return the doubtful rows' chances, and two moments of their gappy covariates.
+
+        The moments are about `_recorded_covariates`, so a recorded value gets an sd of exactly 0.
+        """
+        draws = Draws(self.fitted, self.fitted.thinned(n_samples))
+        origin = self._recorded_covariates()[self.rows]
+        chances = np.zeros((len(self.rows), self.fitted.spec.n_species))
+        moments = np.zeros((2, *origin.shape))
         for half, weight, values in self._halves(draws):
             total, total_shares = np.zeros_like(chances), np.zeros(len(values))
             for d in range(len(draws)):
                 by_variant, shares = half.chances(d)
+                if of_records:
+                    by_variant = half.positive_records(d, by_variant)
                 total += half.rows.average(by_variant, shares)
                 total_shares += shares
-            chances += total * weight[:, None] / len(draws)
-            shifted = values - mean[self.rows][half.rows.source]
-            for power in (1, 2):
-                moments[power - 1] += (
-                    half.rows.average(shifted**power, total_shares / len(draws)) * weight[:, None]
-                )
-
-        probability, sd = y.copy(), np.zeros_like(mean)
-        probability[self.rows] = chances.clip(0, 1)
-        if self.fitted.spec.family.direct:
-            probability = np.where(np.isnan(y), probability, y)
-        mean[self.rows] += moments[0]
-        sd[self.rows] = np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0))
-        return probability, (mean, sd)
+            part, shifted = weight[:, None], values - origin[half.rows.source]
+            chances += part * total / len(draws)
+            moments += [
+                part * half.rows.average(shifted**power, total_shares / len(draws))
+                for power in (1, 2)
+            ]
+        return chances.clip(0, 1), moments
 
     def completed(self, n_draws: int, rng: np.random.Generator) -> Iterator[Completed]:
         """Yield completed tables, each from another posterior draw and, row by row, one half."""

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..data.messages import name_rows
+from ..model.spec import Source
 from ..numerics.compiled import Array
 from ..numerics.covariate_gaps import stacked
 from ..numerics.rows import Variants
@@ -22,6 +24,8 @@ from .stacking import Blend
 
 #: Draws × rows × species in a chunk, and the most chunks that wait in an executor.
 _CHUNK_SIZE, _IN_FLIGHT = 8_000_000, 64
+#: One draw's working arrays can take as much memory as the results of this many.
+_LEAST_DRAWS = 400
 
 
 def predict(
@@ -84,42 +88,32 @@ def predict(
         raise ValueError("new has no rows.")
     sets = [_positions(data.species, names) for names in together]
     design, y = stacked(data, data.design(new)), data.records(new)
-    draws = Draws(fitted, fitted.thinned(n_samples))
-    blank = source is None and fitted.spec.likelihood != "exact" and np.isnan(y).all()
-    blend = Blend.of(fitted, "factors" if blank else source)
-    predictor = Predictor(draws, blend, Interval.of(ci_prob, ci_kind), sets)
+    interval, draws = Interval.of(ci_prob, ci_kind), Draws(fitted, fitted.thinned(n_samples))
+    # Then the weight is a rule, and there is nothing to learn.
+    ruled = source is None and fitted.spec.likelihood != "exact" and np.isnan(y).all()
+    blend = Blend.of(fitted, "factors" if ruled else source)
+    predictor = Predictor(draws, blend, interval, sets)
 
-    step = max(1, _CHUNK_SIZE // (len(draws) * (y.shape[1] + len(sets))))
+    width = sum(predictor.widths.values())
+    step = max(1, _CHUNK_SIZE // (max(len(draws), _LEAST_DRAWS) * width))
     chunks = [np.arange(start, min(start + step, len(y))) for start in range(0, len(y), step)]
     tasks = (Variants.plain(design.take(rows), y[rows]) for rows in chunks)
-    arrays: dict[str, Array] = {}
+    summary = np.empty((3, len(y), width))
     with nullcontext(executor) if executor else ThreadPoolExecutor(available_cores()) as pool:
         for rows, part in zip(chunks, _bounded_map(pool, predictor, tasks), strict=True):
-            for name, values in part.items():
-                if name not in arrays:
-                    arrays[name] = np.empty((len(y), *values.shape[1:]))
-                arrays[name][rows] = values
-
-    if (failed := np.flatnonzero(np.isnan(arrays["richness"]))).size:
+            summary[:, rows] = part
+    if (failed := np.isnan(summary[0]).any(1)).any():
         raise ValueError(
-            f"Row {new.index[failed[0]]!r} of new has covariates so far outside the fitted ones "
-            "that its odds overflow. Check their units."
+            f"In {name_rows(new.index, failed)} of new, the covariates are so far outside the "
+            "fitted ones that the odds overflow. Check their units."
         )
-    columns = {"joint": ("combination",), "richness": ()}
-    labelled = {
-        name.removeprefix("probability_"): (
-            ("obs", *columns.get(name.split("_")[0], ("species",))),
-            values,
-        )
-        for name, values in arrays.items()
-    }
-    labelled["network_weight"] = (("obs",), blend.weights(y)["network"])
-    result = fitted.labelled(labelled, new.index.to_flat_index().to_numpy(), source=blend.label)
+
+    arrays = predictor.named(summary) | {"network_weight": ("obs", blend.weights(y)["network"])}
+    result = fitted.labelled(arrays, new.index.to_flat_index().to_numpy(), source=blend.label)
     if sets:
-        result = result.assign_coords(
-            combination=[" & ".join(data.species[j] for j in js) for js in sets]
-        )
-    return result.assign_attrs(predictor.interval._asdict())
+        labels = [" & ".join(data.species[j] for j in js) for js in sets]
+        result = result.assign_coords(combination=labels)
+    return result.assign_attrs(interval._asdict())
 
 
 def _positions(species: list[str], names: Sequence[str]) -> list[int]:
@@ -151,70 +145,65 @@ class Predictor:
     interval: Interval
     sets: list[list[int]]
 
-    def __call__(self, rows: Variants) -> dict[str, Array]:
-        """Return each quantity's mean and interval."""
-        means: dict[str, Array] = {}
-        samples: dict[str, Array] = {}
-        n_rows, n_draws = len(rows.y), len(self.draws)
-        # The interval is that of the mixture: each draw comes from one half, in due proportion.
-        turns = (np.arange(n_draws) * (np.sqrt(5) - 1) / 2 + 0.5) % 1
-        start = np.zeros(n_rows)
-        for source, weight in self.blend.weights(rows.y).items():
-            used = np.flatnonzero(weight)
-            if not len(used):
-                continue
-            half, share = Conditioned(self.draws, source, rows.select(used)), weight[used]
-            where = slice(None) if len(used) == n_rows else used
-            totals: dict[str, Array] = {}
-            for d in range(n_draws):
-                chances, shares = half.chances(d)
-                chosen = (
-                    half.rows.choose(shares, (d * np.sqrt(2) + 0.5) % 1)
-                    if half.rows.mixed
-                    else slice(None)
-                )
-                mine = where if not start.any() else (turns[d] >= start)[used]
-                for name, values in self._quantities(half, d, chances).items():
-                    if name not in samples:
-                        samples[name] = np.empty((n_draws, n_rows, values.shape[1]), np.float32)
-                        means[name] = np.zeros((n_rows, values.shape[1]))
-                    totals[name] = totals.get(name, 0.0) + half.rows.average(values, shares)
-                    if mine is where:
-                        samples[name][d, where] = values[chosen]
-                    else:
-                        samples[name][d, used[mine]] = values[chosen][mine]
-            for name, total in totals.items():
-                means[name][used] += total * share[:, None] / n_draws
-            start += weight
+    @property
+    def widths(self) -> dict[str, int]:
+        """The quantities, which lie side by side, and the number of columns of each."""
+        n_species = len(self.draws.prevalence)
+        return {
+            "probability": n_species,
+            "richness": 1,
+            "joint": len(self.sets),
+            "expected": 0 if self.draws.family.direct else n_species,
+        }
 
-        means["probability"] = means["probability"].clip(0, 1)
-        if self.draws.family.direct:
-            means["probability"] = np.where(np.isnan(rows.y), means["probability"], rows.y)
-        means["richness"], samples["richness"] = (
-            means["probability"].sum(1),
-            samples["probability"].sum(2),
-        )
-        result = dict(means)
-        for name, values in samples.items():
-            result[f"{name}_lower"], result[f"{name}_upper"] = self.interval.bounds(values)
-        return result
+    def __call__(self, rows: Variants) -> Array:
+        """Return the mean and the interval's two ends, each as rows by the quantities' columns."""
+        n_draws, weights = len(self.draws), self.blend.weights(rows.y)
+        mean = np.zeros((len(rows.y), sum(self.widths.values())))
+        samples = np.empty((n_draws, *mean.shape), np.float32)
+        # The interval is that of the mixture. Each sample comes from one half and one variant,
+        # which evenly spread numbers pick in due proportion.
+        for_half, for_variant = np.outer(np.sqrt([5, 2]), np.arange(1, n_draws + 1)) % 1
+        for source, used in _parts(rows.y, weights):
+            half, total = Conditioned(self.draws, source, rows.select(used)), 0.0
+            from_network = for_half[:, None] < weights["network"][used]
+            for d, mine in enumerate(from_network == (source == "network")):
+                values, shares = self._quantities(half, d)
+                total += half.rows.average(values, shares)
+                samples[d, used[mine]] = values[half.rows.choose(shares, for_variant[d])[mine]]
+            mean[used] += weights[source][used, None] * total / n_draws
 
-    def _quantities(self, half: Conditioned, d: int, chances: Array) -> dict[str, Array]:
-        quantities = {"probability": chances}
+        chances = mean[:, : rows.y.shape[1]]
+        chances.clip(0, 1, out=chances)
+        if self.draws.family.direct:  # rounding must not touch the records
+            np.copyto(chances, rows.y, where=~np.isnan(rows.y))
+        return np.stack([mean, *self.interval.bounds(samples)])
+
+    def _quantities(self, half: Conditioned, d: int) -> tuple[Array, Array]:
+        """Return the quantities of each variant in one draw, and its share of its row."""
+        chances, shares = half.chances(d)
+        columns = [chances, chances.sum(1), *(half.all_present(d, chances, js) for js in self.sets)]
         if not self.draws.family.direct:
-            quantities["expected"] = half.expected_records(d, chances)
-        if self.sets:
-            quantities["joint"] = np.column_stack(
-                [_all_present(half, d, chances, js) for js in self.sets]
-            )
-        return quantities
+            columns.append(half.expected_records(d, chances))
+        return np.column_stack(columns), shares
+
+    def named(self, summary: Array) -> dict[str, tuple]:
+        """Split a summary into variables with their dims."""
+        arrays: dict[str, tuple] = {}
+        parts = np.split(summary, np.cumsum(list(self.widths.values()))[:-1], axis=2)
+        for name, part in zip(self.widths, parts, strict=True):
+            stem = "" if name == "probability" else f"{name}_"
+            dims = ("obs", "combination" if name == "joint" else "species")
+            for label, values in zip((name, f"{stem}lower", f"{stem}upper"), part, strict=True):
+                if values.size:
+                    arrays[label] = ("obs", values[:, 0]) if name == "richness" else (dims, values)
+        return arrays
 
 
-def _all_present(half: Conditioned, d: int, chances: Array, species: list[int]) -> Array:
-    """Return the chance that all of some species are present, by the chain rule."""
-    joint = chances[:, species[0]]
-    for n in range(1, len(species)):
-        joint = (
-            joint * half.half.chances(half.coefs(d), d, species[:n])[half.rows.distinct, species[n]]
-        )
-    return joint
+def _parts(y: Array, weights: dict[Source, Array]) -> Iterator[tuple[Source, Array]]:
+    """Yield each half with rows that use it. Blank rows go apart, as they have a faster rule."""
+    blank = np.isnan(y).all(1)
+    for source, weight in weights.items():
+        for kind in (blank, ~blank):
+            if (used := np.flatnonzero(kind & (weight > 0))).size:
+                yield source, used

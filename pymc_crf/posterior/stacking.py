@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..model.spec import Source
+from ..model.spec import Source, Spec
 from ..numerics.compiled import Array
 from ..numerics.rows import Variants
 from .conditioning import Conditioned
@@ -62,7 +62,7 @@ class Blend:
     @classmethod
     def of(cls, fitted: Fitted, source: str | None) -> "Blend":
         """Return the learnt weights, or all the weight on ``source``."""
-        if source is None and fitted.spec.likelihood != "clark" and fitted.spec.n_species > 1:
+        if source is None and _combines(fitted.spec):
             table = learn_weights(fitted)
             return cls(table.index.to_numpy(), table["network"].to_numpy(), "combined")
         only = fitted.source(source)
@@ -74,22 +74,30 @@ class Blend:
         return {"network": network, "factors": 1 - network}
 
 
+def _combines(spec: Spec) -> bool:
+    """Say whether there are two models to average; with one species they are the same."""
+    return spec.likelihood != "clark" and spec.n_species > 1
+
+
 def learn_weights(fitted: Fitted) -> pd.DataFrame:
     """Return `half_weights`' table, remembered for the last few fits."""
-    key = sha256(fitted.samples("alpha").tobytes() + fitted.spec.data.y.tobytes()).digest()
-    if key not in _learnt:
+    spec, draws = fitted.spec, Draws(fitted, fitted.thinned(_N_DRAWS))
+    arrays = (spec.data.y, *vars(spec.data.design()).values())
+    hashes = (sha256(np.ascontiguousarray(array)).digest() for array in arrays)
+    key = b"".join([spec.likelihood.encode(), draws.digest(), *hashes])
+    if (table := _learnt.get(key)) is None:
         if len(_learnt) >= _REMEMBERED:
             _learnt.clear()
-        _learnt[key] = _learn(fitted)
-    return _learnt[key]
+        table = _learnt[key] = _learn(spec, draws)
+    return table
 
 
-def _learn(fitted: Fitted) -> pd.DataFrame:
-    spec, draws = fitted.spec, Draws(fitted, fitted.thinned(_N_DRAWS))
+def _learn(spec: Spec, draws: Draws) -> pd.DataFrame:
     exact, few = spec.likelihood == "exact", 1 + spec.n_species // 20
-    table = {0.0: {"network": 0.5 * exact, "n_hidden": 0}}
+    table = {0.0: {"network": exact * (0.5 if _combines(spec) else 1.0), "n_hidden": 0}}
+    # How many of a row's records to hide at once: all, half, and few.
     sizes = [spec.n_species] * exact + [spec.n_species // 2] * (spec.n_species > 6) + [few]
-    for size in sizes if spec.likelihood != "clark" else []:
+    for size in sizes if _combines(spec) else []:
         rows, hidden = _cases(spec.data.y, size, keep_one=size < spec.n_species)
         if not len(rows):
             continue
@@ -136,13 +144,7 @@ def _left_out(
     for d in range(len(draws)):
         log_ratios[d] = without.log_likelihood(d) - with_them.log_likelihood(d)
         chances, shares = without.chances(d)
-        if draws.family.direct:
-            records = np.where(full.y == 1, chances, 1 - chances)
-        else:
-            weights = np.exp(with_them.half.family.log_weights(with_them.coefs(d)))[
-                with_them.rows.distinct
-            ]
-            records = weights[..., 0] * (1 - chances) + weights[..., 1] * chances
+        records = without.record_chances(d, chances, with_them.half.family)
         scores[d] = without.rows.average(records, shares)[hidden]
 
     # Truncated importance sampling (Ionides 2008).

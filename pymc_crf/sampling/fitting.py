@@ -17,7 +17,8 @@ from ..model.spec import Spec
 from ..numerics.threads import available_cores
 from .diagnostics import ConvergenceWarning, complaints, convergence, mixed
 from .result import describe
-from .samplers import MAX_DOUBLE, Settings, sample_block
+from .samplers import sample_block
+from .settings import Settings, stored_dtype
 
 DRAWS, TUNE, TARGET_ACCEPT = 1000, 400, 0.85
 #: How often a block is sampled again, with smaller steps or longer chains, if it fails its checks.
@@ -82,7 +83,7 @@ def fit(
     """
     for name, value, least in (
         ("draws", draws, 1),
-        ("tune", tune, 0),
+        ("tune", tune, 1),
         ("chains", chains, 1),
         ("cores", cores, 1),
     ):
@@ -95,7 +96,7 @@ def fit(
     priors = check_priors(priors, parts)
     settings = Settings(
         draws=int(draws or DRAWS),
-        tune=int(TUNE if tune is None else tune),
+        tune=int(tune or TUNE),
         chains=int(chains),
         cores=int(min(cores or available_cores(), chains)),
         target_accept=target_accept or TARGET_ACCEPT,
@@ -139,10 +140,11 @@ def _memory_needed(parts: Sequence[Block], settings: Settings) -> float:
     """Return an estimate of the peak, in bytes: the draws with their copies, and working arrays."""
     spec = parts[0].spec
     stored = [sum(term.size for term in block.terms.values() if term.stored) for block in parts]
-    per_draw = sum(size * (8 if size <= MAX_DOUBLE else 4) for size in stored)
-    length = settings.tune + settings.draws * settings.thin
+    per_draw = [size * stored_dtype(size).itemsize for size in stored]
+    kept = 1.5 * sum(per_draw) * settings.chains * settings.draws
+    running = 4 * max(per_draw) * settings.cores * settings.length
     per_cell = 100 + 8 * len(spec.data.edge_covariate_names) + 16 * settings.cores
-    return 2.5 * per_draw * settings.chains * length + per_cell * spec.data.y.size
+    return kept + running + per_cell * spec.data.y.size
 
 
 def _check_memory(parts: Sequence[Block], settings: Settings) -> None:
@@ -161,11 +163,9 @@ def _converge(
     rng: np.random.Generator,
     retries: int,
 ) -> tuple[xr.DataTree, pd.DataFrame]:
-    if settings.progressbar:
-        print(f"Sampling the {' and '.join(block.sources)} ({block.spec.likelihood} likelihood)")
     tree = sample_block(block, priors, settings, int(rng.integers(2**31)))
     table = convergence(tree)
-    if not retries or not complaints(table):
+    if settings.attempt == retries or not complaints(table):
         return tree, table
     if table.attrs["divergences"]:
         settings = replace(settings, target_accept=1 - (1 - settings.target_accept) / 4)
@@ -173,10 +173,8 @@ def _converge(
         settings = replace(settings, thin=2 * settings.thin)
     if _memory_needed([block], settings) > psutil.virtual_memory().available:
         return tree, table
-    if settings.progressbar:
-        print("The checks failed, so sampling again with smaller steps or longer chains.")
     del tree
-    return _converge(block, priors, settings, rng, retries - 1)
+    return _converge(block, priors, replace(settings, attempt=settings.attempt + 1), rng, retries)
 
 
 def _join(parts: Sequence[Block], trees: Sequence[xr.DataTree]) -> xr.DataTree:
