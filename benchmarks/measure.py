@@ -19,8 +19,15 @@ import psutil
 
 ROOT = Path(__file__).parents[1]
 POLL_SECONDS = 0.1
-# Idle BLAS threads spin, which would add CPU time to a contestant that does no more work.
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+#: What every measured process runs under.
+ENVIRONMENT = {
+    **os.environ,
+    "PYTHONPATH": str(ROOT),
+    # Python keeps its bytecode, as it does by default, or each import would compile its source.
+    "PYTHONDONTWRITEBYTECODE": "",
+    # Idle BLAS threads spin, which would add CPU time to a contestant that does no more work.
+    **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+}
 
 
 @dataclass
@@ -50,7 +57,7 @@ def run_program(
     command: Sequence[str], folder: Path, env: Mapping[str, str] | None = None
 ) -> tuple[Span, dict[float, int]]:
     """Run a command in a folder. Return its whole span, and its resident bytes by time."""
-    env = {**os.environ, **_ONE_THREAD, "PYTHONPATH": str(ROOT), **(env or {})}
+    env = {**ENVIRONMENT, **(env or {})}
     memory, log = {}, folder / "log.txt"
     with log.open("w") as output, stopwatch(own=False) as span:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}

@@ -25,7 +25,7 @@ from pymc_crf.model.spec import Spec
 from pymc_crf.sampling.density import Density
 
 from . import tables
-from .measure import Span, print_header, print_row, run_function, stopwatch, verdict
+from .measure import ENVIRONMENT, Span, print_header, print_row, run_function, stopwatch, verdict
 from .peers.ours import timed_fit
 
 SUMMARIES = (
@@ -222,7 +222,9 @@ def imports(quick: bool) -> None:
     """Time a new Python that imports the package, and one that also loads its main names."""
 
     def seconds(statement: str) -> float:
-        call = partial(subprocess.run, [sys.executable, "-c", statement], check=True)
+        call = partial(
+            subprocess.run, [sys.executable, "-c", statement], env=ENVIRONMENT, check=True
+        )
         return min(timeit.repeat(call, number=1, repeat=1 if quick else 4))
 
     baseline = seconds("import pymc")

@@ -32,7 +32,7 @@ CLARK_TABLES = {
 #: Iterations of each of JAGS's two chains, a quarter of them to adapt: about 90 CPU seconds.
 JAGS_ITERATIONS = {"zosterops_masked": 4800, "four_species": 3000}
 #: Iterations of each of Hmsc's two chains on 100 species: about 4 CPU minutes.
-HMSC_ITERATIONS = 300
+HMSC_ITERATIONS = 600
 MAX_BYTES = 4e9
 QUICK = {"draws": 10, "tune": 10, "chains": 2}
 

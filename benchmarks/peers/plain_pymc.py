@@ -20,7 +20,7 @@ def fit(table: Table, draws: int = 1000, tune: int = 1000, chains: int = 4) -> t
 
     def intercepts(name: str, label: str, size: int) -> pt.TensorVariable:
         mu, sigma = pm.Normal(f"mu_{label}", -1, 1), pm.HalfNormal(f"sigma_{label}", 1)
-        return pm.Deterministic(name, mu + sigma * pm.Normal(f"{name}_raw", shape=size))
+        return pm.Deterministic(name, mu + sigma * pm.Normal(f"{name}_raw", shape=(size,)))
 
     def symmetric(values: pt.TensorVariable) -> pt.TensorVariable:
         upper = pt.zeros((n_species, n_species))[pairs].set(values)

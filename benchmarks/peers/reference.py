@@ -39,12 +39,19 @@ def deviations(draws: Draws, table: str, species: list[str]) -> pd.DataFrame:
 
 
 def agreement(draws: Draws, table: str, species: list[str]) -> str:
-    """Say whether the draws match the reference, with the worst deviations."""
+    """Say whether the draws match the reference, with the worst deviations.
+
+    The loadings are judged apart, because a chain can stay in a minor mode that mirrors them.
+    """
     found = deviations(draws, table, species)
+    loadings = found.index.str.startswith("lv_coefs")
+    return f"terms {_judged(found[~loadings])}; loadings {_judged(found[loadings])}"
+
+
+def _judged(found: pd.DataFrame) -> str:
     worst = found.max(skipna=False)
     matches = worst["mean"] <= MEAN_TOLERANCE and worst["sd"] <= SD_TOLERANCE
     return (
-        f"{'matches' if matches else '**is off**'} the reference: means within "
-        f"{worst['mean']:.2f} sd ({found['mean'].idxmax()}) and {worst['z']:.1f} Monte Carlo "
-        f"errors, sds within {worst['sd']:.0%} ({found['sd'].idxmax()})"
+        f"{'match' if matches else '**miss**'} the reference (means {worst['mean']:.2f} sd, "
+        f"{worst['z']:.1f} MCSE; sds {worst['sd']:.0%})"
     )
