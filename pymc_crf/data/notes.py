@@ -46,7 +46,7 @@ def _species_notes(data: "Community", tested: np.ndarray, present: np.ndarray) -
 def _pair_notes(data: "Community", tested: np.ndarray) -> list[str]:
     first, second = np.triu_indices(len(data.species), 1)
     recorded = tested.any(axis=0)
-    apart = (_cross_counts(tested, tested)[first, second] == 0) & recorded[first] & recorded[second]
+    apart = (cross_counts(tested, tested)[first, second] == 0) & recorded[first] & recorded[second]
     if not apart.any():
         return []
     return [
@@ -59,10 +59,10 @@ def _union_notes(species: list[str], tested: np.ndarray, present: np.ndarray) ->
     """Find each species that is present exactly where one of a set of others is."""
     absent = tested & ~present
     # within[k, j]: k is seen with j, and never without it
-    within = (_cross_counts(present, absent) == 0) & (_cross_counts(present, present) > 0)
+    within = (cross_counts(present, absent) == 0) & (cross_counts(present, present) > 0)
     np.fill_diagonal(within, False)
     prevalence = present.sum(axis=0) / (tested.sum(axis=0) + 1)
-    both_absent = _cross_counts(absent, absent)
+    both_absent = cross_counts(absent, absent)
     notes = []
     for j in np.flatnonzero(within.any(axis=0)):
         parts = np.flatnonzero(within[:, j])
@@ -110,7 +110,7 @@ def _accuracy_notes(data: "Community") -> list[str]:
     ]
 
 
-def _cross_counts(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def cross_counts(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Count the rows in which each column of one mask meets each column of another."""
     counts = np.zeros((a.shape[1], b.shape[1]))
     for start in range(0, len(a), _CHUNK):
