@@ -1,0 +1,141 @@
+"""How each species responds along one covariate."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from ..data.community import Community
+from ..data.messages import listing
+from ..numerics.compiled import Array
+from ..numerics.covariate_gaps import stacked
+from ..numerics.rows import Variants
+from .associations import require_one_point
+from .conditioning import Conditioned
+from .draws import Draws
+from .fitted import Fitted
+from .intervals import Interval
+from .prediction import Predictor
+from .stacking import Blend
+from .summaries import free_name
+
+_N_POINTS = 40
+
+
+def response_curves(
+    idata: xr.DataTree,
+    covariate: str,
+    values: ArrayLike | None = None,
+    *,
+    at: Mapping[str, Any] | None = None,
+    group: str = "typical",
+    source: str | None = None,
+    ci_prob: float | None = None,
+    ci_kind: str | None = None,
+    n_samples: int = 400,
+) -> xr.Dataset:
+    """Return each species' chance of presence along a covariate, whatever the others do.
+
+    Parameters
+    ----------
+    idata : xarray.DataTree
+        A result of `fit`.
+    covariate : str
+        A covariate column of the table.
+    values : array-like, optional
+        In your units: by default 40 across the recorded range, or a category's levels.
+    at : mapping, optional
+        A value for other covariates, which are otherwise at their mean or reference level.
+    group : {"typical", "new"}
+        Set group effects to their mean; or average over new groups, as `predict` does, so that
+        the band includes how groups differ.
+    source : {"network", "factors"}, optional
+        The half to use: by default the network, if it is exact.
+    ci_prob, ci_kind : optional
+        The band, as in ArviZ.
+    n_samples : int
+        How many posterior draws to use.
+
+    Returns
+    -------
+    xarray.Dataset
+        Over (``covariate``, species): ``probability``, ``lower`` and ``upper``. For counts and
+        imperfect tests also the mean record ``if_present``, and overall, ``expected``: at an
+        offset of 0, and for one trial where trials come from a column. Over (``covariate``):
+        ``richness``. The last three have ``_lower`` and ``_upper`` too.
+
+    Examples
+    --------
+    >>> import pymc_crf as crf
+    >>> idata = crf.fit(crf.datasets.load_four_species(), random_seed=1, progressbar=False)
+    >>> crf.response_curves(idata, "env")["probability"].dims
+    ('env', 'species')
+    """
+    fitted, interval = Fitted.of(idata), Interval.of(ci_prob, ci_kind)
+    if group not in ("typical", "new"):
+        raise ValueError(f"group must be 'typical' or 'new', not {group!r}.")
+    if covariate in (at or {}):
+        raise ValueError(f"at fixes {covariate!r}, which the curve runs along. Use values= for it.")
+    require_one_point(at)
+    data, blend = fitted.spec.data, Blend.of(fitted, fitted.source(source))
+    grid = _grid(data, covariate, values)
+    design = stacked(data, data.design_at({**(at or {}), covariate: grid}))
+    blank = np.full((len(grid), len(data.species)), np.nan)
+
+    if group == "typical":
+        fitted = _without_group_spread(fitted)
+    draws = Draws(fitted, fitted.thinned(n_samples))
+    arrays = _Curves(draws, blend, interval, [])(Variants.plain(design, blank))
+    if np.isnan(arrays["richness"]).any():
+        raise ValueError(f"The odds overflow at some values of {covariate!r}. Check their units.")
+    arrays = {name.removeprefix("probability_"): array for name, array in arrays.items()}
+    dims = free_name(covariate, ["species", *arrays]), "species"
+    return xr.Dataset(
+        {name: (dims[: array.ndim], array) for name, array in arrays.items()},
+        dict(zip(dims, (grid, data.species), strict=True)),
+        {"covariate": covariate, "source": blend.label, "group": group, **interval._asdict()},
+    )
+
+
+class _Curves(Predictor):
+    """Also gives the mean record where the species is present."""
+
+    def _quantities(self, half: Conditioned, d: int, chances: Array) -> dict[str, Array]:
+        quantities = super()._quantities(half, d, chances)
+        if "expected" in quantities:
+            quantities["if_present"] = half.expected_records(d, np.ones_like(chances))
+        return quantities
+
+
+def _grid(data: Community, covariate: str, values: ArrayLike | None) -> Array:
+    if covariate not in data.reference:
+        raise ValueError(
+            f"{covariate!r} is not a covariate column. This fit's are: "
+            f"{listing(data.reference, 20) or 'none'}."
+        )
+    if values is None:
+        if covariate in data.levels:
+            return np.array(data.levels[covariate])
+        return np.linspace(data.frame[covariate].min(), data.frame[covariate].max(), _N_POINTS)
+    grid = np.atleast_1d(values)
+    if grid.ndim != 1 or not grid.size:
+        raise ValueError(f"values must be a list of values of {covariate!r}, not {values!r}.")
+    return grid
+
+
+def _without_group_spread(fitted: Fitted) -> Fitted:
+    """Return the fit with every group sigma at 0, so that a new group has the mean effect."""
+    data, zero = (
+        fitted.spec.data,
+        xr.zeros_like(fitted.posterior["alpha"].isel(species=0, drop=True)),
+    )
+    sigmas = [
+        f"sigma_{grouping.dim}{part}{tag}{end}"
+        for groupings, tag in ((data.groupings, ""), (data.count_groupings, "_count"))
+        for grouping in groupings
+        for part in ("", "_species")
+        for end in ("", "_marginal")
+    ]
+    return Fitted(fitted.spec, fitted.posterior.assign(dict.fromkeys(sigmas, zero)))
