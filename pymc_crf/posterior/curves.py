@@ -87,26 +87,30 @@ def response_curves(
     if group == "typical":
         fitted = _without_group_spread(fitted)
     draws = Draws(fitted, fitted.thinned(n_samples))
-    arrays = _Curves(draws, blend, interval, [])(Variants.plain(design, blank))
-    if np.isnan(arrays["richness"]).any():
+    curves = _Curves(draws, blend, interval, [])
+    summary = curves(Variants.plain(design, blank))
+    if np.isnan(summary).any():
         raise ValueError(f"The odds overflow at some values of {covariate!r}. Check their units.")
-    arrays = {name.removeprefix("probability_"): array for name, array in arrays.items()}
-    dims = free_name(covariate, ["species", *arrays]), "species"
-    return xr.Dataset(
-        {name: (dims[: array.ndim], array) for name, array in arrays.items()},
-        dict(zip(dims, (grid, data.species), strict=True)),
-        {"covariate": covariate, "source": blend.label, "group": group, **interval._asdict()},
-    )
+    arrays = curves.named(summary)
+    result = fitted.labelled(arrays, grid, covariate=covariate, source=blend.label, group=group)
+    dim = free_name(covariate, ["species", "obs", *arrays])
+    return result.rename(obs=dim).assign_attrs(interval._asdict())
 
 
 class _Curves(Predictor):
     """Also gives the mean record where the species is present."""
 
-    def _quantities(self, half: Conditioned, d: int, chances: Array) -> dict[str, Array]:
-        quantities = super()._quantities(half, d, chances)
-        if "expected" in quantities:
-            quantities["if_present"] = half.expected_records(d, np.ones_like(chances))
-        return quantities
+    @property
+    def widths(self) -> dict[str, int]:
+        widths = super().widths
+        return widths | {"if_present": widths["expected"]}
+
+    def _quantities(self, half: Conditioned, d: int) -> tuple[Array, Array]:
+        values, shares = super()._quantities(half, d)
+        if not self.draws.family.direct:
+            present = np.ones((len(values), len(self.draws.prevalence)))
+            values = np.hstack([values, half.expected_records(d, present)])
+        return values, shares
 
 
 def _grid(data: Community, covariate: str, values: ArrayLike | None) -> Array:

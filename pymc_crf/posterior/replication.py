@@ -94,7 +94,7 @@ class Check:
         if self._n_samples * observed.size > _MAX_SIZE:
             raise ValueError(
                 f"This check has {observed.size:,} statistics, too many to keep for "
-                f"{self._n_samples:,} replicates. Use a by= with fewer levels, or a lower n_samples."
+                f"{self._n_samples:,} replicates. Lower n_samples, or use a by= with fewer levels."
             )
         replicated = np.empty((self._n_samples, *observed.shape))
         for d, table in enumerate(self._tables()):
