@@ -11,8 +11,9 @@ from .network_states import pick
 from .quadrature import node_chances, node_odds, scaled_weights, weigh_nodes
 
 _NEWTON_STEPS, _NEWTON_TOLERANCE, _LONGEST_STEP = 30, 0.02, 1.5
-# Rescaling the nodes' masses this often keeps their product within single precision.
-_RESCALE_EVERY = 4
+# Rescaling the nodes' masses this often keeps their product within single precision, unless a
+# cell's log odds are extreme. Then they are rescaled at once.
+_RESCALE_EVERY, _EXTREME = 4, 12.0
 
 
 @step
@@ -162,7 +163,7 @@ def factor_states(
             node_chances(absent[j], present[j], eta[j], odds[j])
             if w0[j] != w1[j]:
                 weigh_nodes(mass, w0[j], w1[j], absent[j], present[j])
-            if j % _RESCALE_EVERY == _RESCALE_EVERY - 1 and informed:
+            if informed and (j % _RESCALE_EVERY == _RESCALE_EVERY - 1 or abs(eta[j]) > _EXTREME):
                 logp[r] += _normalise(mass)
         logp[r] += _normalise(mass)
 
