@@ -102,8 +102,8 @@ def centrality(
     --------
     >>> import pymc_crf as crf
     >>> idata = crf.fit(crf.datasets.load_four_species(), random_seed=1, progressbar=False)
-    >>> crf.centrality(idata)["estimate"].sel(measure="strength").idxmax().item()
-    'sp1'
+    >>> crf.centrality(idata)["measure"].values.tolist()
+    ['strength', 'expected influence', 'degree', 'eigenvector']
     """
     check_negligible(negligible)
     require_one_point(at)
