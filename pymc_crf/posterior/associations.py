@@ -139,7 +139,7 @@ def square(by_pair: Array, n_species: int) -> Array:
     """Spread a last axis of pairs over a symmetric matrix with a zero diagonal."""
     j, k = np.triu_indices(n_species, 1)
     pair = np.zeros((n_species, n_species), int)
-    pair[j, k] = pair[k, j] = range(len(j))
+    pair[j, k] = pair[k, j] = np.arange(len(j))
     matrix = by_pair.take(pair, axis=-1)
     matrix[..., range(n_species), range(n_species)] = 0
     return matrix
