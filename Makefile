@@ -1,0 +1,39 @@
+# Each target installs what it needs into .venv. To choose the interpreter: make demo PYTHON=...
+VENV := .venv
+BIN := $(VENV)/bin
+
+# Without cached bytecode, every process spends most of its start-up on imports.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint docs
+.NOTPARALLEL:
+
+demo: $(VENV)/package.stamp
+	$(BIN)/python scripts/demo.py
+
+test: $(VENV)/test.stamp
+	$(BIN)/python -m pytest -n 2
+
+lint: $(VENV)/test.stamp
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+docs: $(VENV)/docs.stamp
+	$(BIN)/sphinx-build --fail-on-warning --builder html docs docs/_build/html
+	@echo "Open docs/_build/html/index.html"
+
+$(VENV)/pyvenv.cfg:
+	@python="$$(PYTHON='$(PYTHON)' sh scripts/find_python.sh)" && \
+		echo "Creating $(VENV) with $$python" && "$$python" -m venv $(VENV)
+
+# An environment that uv made has no pip.
+$(BIN)/pip3: | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m ensurepip
+
+$(VENV)/test.stamp: EXTRA := [test]
+$(VENV)/docs.stamp: EXTRA := [docs]
+$(VENV)/package.stamp $(VENV)/test.stamp $(VENV)/docs.stamp: pyproject.toml | $(BIN)/pip3
+	@echo "Installing pymc_crf$(EXTRA) into $(VENV). The first time takes a few minutes."
+	$(BIN)/python -m pip install --quiet --editable '.$(EXTRA)'
+	@touch $@
