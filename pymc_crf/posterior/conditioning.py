@@ -58,7 +58,7 @@ class Conditioned:
         return self._network.mix(self.coefs(d))[0]
 
     def shares(self, d: int) -> Array:
-        """Return each variant's share of its row given the records, by a half that is normalised."""
+        """Return each variant's share of its row given the records, by a normalised half."""
         if not (self.rows.mixed and self._informed):
             return np.exp(self.rows.log_share)
         if self.source == "network" and self.normalised:

@@ -104,7 +104,7 @@ class _HalfDraws:
 
         twins = {}
         if source == "network" and spec.has_twin:
-            # The twin's edges are not stored. They have the edges' posterior, so its mean stands in.
+            # The twin's edges are not stored. The edges' posterior mean stands in for them.
             arrays += twin_coefficients(spec)
             twins = {
                 f"{name}_twin": Sum(name, None, given.shapes[name], [], samples[name].mean(0))

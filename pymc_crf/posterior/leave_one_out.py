@@ -103,7 +103,7 @@ def loo(idata: xr.DataTree, *, source: str | None = None, n_samples: int = 1000)
             "scores are probably too good. Use cross_validate, which refits.",
             stacklevel=2,
         )
-    by_row = {"coords": {"obs": spec.data.obs}, "dims": "obs"}
+    obs = [("obs", spec.data.obs)]
     return (JointLOO if joint else ConditionalLOO)(
         elpd=float(elpd.sum()),
         se=float(np.sqrt(recorded.sum() * elpd[recorded].var())),
@@ -113,8 +113,8 @@ def loo(idata: xr.DataTree, *, source: str | None = None, n_samples: int = 1000)
         scale="log",
         warning=bool(bad.any()),
         good_k=good_k,
-        elpd_i=xr.DataArray(elpd, name="elpd_i", **by_row),
-        pareto_k=xr.DataArray(k, name="pareto_k", **by_row),
+        elpd_i=xr.DataArray(elpd, obs, name="elpd_i"),
+        pareto_k=xr.DataArray(k, obs, name="pareto_k"),
         source=half,
     )
 

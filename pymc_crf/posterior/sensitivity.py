@@ -33,8 +33,9 @@ def log_densities(idata: xr.DataTree, *, source: str | None = None) -> xr.DataTr
     Returns
     -------
     xarray.DataTree
-        ``posterior``, with that half's terms but the loadings; ``log_prior``, a variable for each prior; and
-        ``log_likelihood``, the whole table's, as it was fitted. To compare models, use `loo`.
+        ``posterior``, with that half's terms but the loadings; ``log_prior``, a variable for each
+        prior; and ``log_likelihood``, the whole table's, as it was fitted. To compare models, use
+        `loo` on the fit itself.
 
     Examples
     --------
