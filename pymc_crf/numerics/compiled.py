@@ -13,7 +13,9 @@ _OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "
 #: For functions that Python calls. They release the GIL, so chains run on threads.
 kernel = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
 #: For functions that kernels call. They allocate nothing, so they skip reference counting.
-step = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)
+step = numba.njit(
+    no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS
+)
 
 f32 = np.float32
 _LOG2_E, _LN_2 = f32(1 / np.log(2)), f32(np.log(2))

@@ -10,7 +10,13 @@ import multiprocessing
 import sys
 import threading
 import warnings
-from concurrent.futures import FIRST_EXCEPTION, Executor, ProcessPoolExecutor, ThreadPoolExecutor, wait
+from concurrent.futures import (
+    FIRST_EXCEPTION,
+    Executor,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+    wait,
+)
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -40,11 +46,19 @@ class _Job:
     stop: Array
 
 
-def run_chains(density: Density, settings: Settings, seed: int, label: str) -> tuple[Array, dict[str, Array]]:
+def run_chains(
+    density: Density, settings: Settings, seed: int, label: str
+) -> tuple[Array, dict[str, Array]]:
     """Return the stored terms (chain, draw, element), thinned, and the statistics, unthinned."""
     density.log_density()(density.initial_point(seed))  # loads the kernels once, for every worker
     shape = settings.chains, settings.draws, density.stored.size
-    job = _Job(density, settings, _shared(shape, stored_dtype(shape[2])), _shared(shape[:1], int), _shared((1,), bool))
+    job = _Job(
+        density,
+        settings,
+        _shared(shape, stored_dtype(shape[2])),
+        _shared(shape[:1], int),
+        _shared((1,), bool),
+    )
     seeds = np.random.default_rng(seed).integers(2**63, size=settings.chains).tolist()
 
     with _executor(job) as pool:
@@ -53,7 +67,10 @@ def run_chains(density: Density, settings: Settings, seed: int, label: str) -> t
                 warnings.filterwarnings("ignore", ".*fork.*")
                 futures = [pool.submit(_run_chain, *task) for task in enumerate(seeds)]
             with Progress(disable=not settings.progressbar, auto_refresh=False) as progress:
-                bar, waiting = progress.add_task(label, total=settings.chains * settings.length), set(futures)
+                bar, waiting = (
+                    progress.add_task(label, total=settings.chains * settings.length),
+                    set(futures),
+                )
                 while waiting:
                     done, waiting = wait(waiting, _POLL_SECONDS, FIRST_EXCEPTION)
                     for future in done:
@@ -72,7 +89,10 @@ def _shared(shape: tuple[int, ...], dtype: Any) -> Array:
 
 def _executor(job: _Job) -> Executor:
     cores, start = job.settings.cores, {"initializer": _start_worker, "initargs": (job,)}
-    on_top = threading.current_thread() is threading.main_thread() and not multiprocessing.current_process().daemon
+    on_top = (
+        threading.current_thread() is threading.main_thread()
+        and not multiprocessing.current_process().daemon
+    )
     if cores > 1 and sys.platform == "linux" and on_top:
         return ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), **start)  # type: ignore[call-overload]
     return ThreadPoolExecutor(cores, **start)  # type: ignore[call-overload]
@@ -80,6 +100,17 @@ def _executor(job: _Job) -> Executor:
 
 def _start_worker(job: _Job) -> None:
     _worker.job = job
+
+
+def _tuning(density: Density, settings: Settings) -> dict[str, Any]:
+    # Early warm-up would spend most of its time on very long paths, which a first attempt forbids.
+    if density.free.size <= MAX_LOW_RANK:
+        return {
+            "adaptation": "low_rank",
+            "mass_matrix_gamma": 0.1,
+            "maxdepth": 6 + 2 * settings.attempt,
+        }
+    return {"adaptation": "diag", "maxdepth": 7 + 2 * settings.attempt}
 
 
 def _run_chain(chain: int, seed: int) -> dict[str, Array]:
@@ -101,11 +132,10 @@ def _run_chain(chain: int, seed: int) -> dict[str, Array]:
         chains=1,
         seed=seed,
         target_accept=settings.target_accept,
-        adaptation="low_rank" if density.free.size <= MAX_LOW_RANK else "diag",
         save_warmup=False,
         progress_bar=False,
         blocking=False,
-        **EXTRA,
+        **_tuning(density, settings),
     )
     while not job.stop[0]:
         try:
@@ -113,7 +143,8 @@ def _run_chain(chain: int, seed: int) -> dict[str, Array]:
         except TimeoutError:
             continue
         job.draws[chain] = trace["posterior"]["stored"].to_numpy()[0, :: settings.thin]
-        return {ours: trace["sample_stats"][theirs].to_numpy()[0] for ours, theirs in STATISTICS.items()}
+        return {
+            ours: trace["sample_stats"][theirs].to_numpy()[0] for ours, theirs in STATISTICS.items()
+        }
     sampler.cancel()
     return {}
-EXTRA = {}

@@ -14,6 +14,11 @@ _STUDENT, _LAPLACE, _LOG_NORMAL, _HALF_NORMAL, _BETA = (
     int(law) for law in (Law.STUDENT, Law.LAPLACE, Law.LOG_NORMAL, Law.HALF_NORMAL, Law.BETA)
 )
 
+#: A Student variable is sampled as ``u``, where it equals ``u + TAIL_CUBIC * u**3``. That draws its
+#: tails in, so that a chain comes back from them in a few steps.
+TAIL_CUBIC = 1 / 30
+_STUDENT_POWER = int(STUDENT_DF + 1) // 2
+
 
 @step
 def _parents(run: Array, values: Array) -> tuple[float, float]:
@@ -64,9 +69,10 @@ def constrain(
             for i in range(len(raw)):
                 value[i] = raw[i]
         else:
+            cubic = TAIL_CUBIC if law == _STUDENT else 0.0
             for i in range(len(raw)):
-                s = scale[i] * factor
-                value[i] = loc[i] + shift + raw[i] * s / np.sqrt(1.0 + information[i] * s * s)
+                s, plain = scale[i] * factor, raw[i] + cubic * raw[i] ** 3
+                value[i] = loc[i] + shift + plain * s / np.sqrt(1.0 + information[i] * s * s)
     for i in range(len(coefs)):
         coefs[i] = 0.0
     for n in range(len(weights)):
@@ -90,15 +96,17 @@ def _location_scale(
     # Turns grad from the value's into the raw variable's. Returns the log density, and its
     # gradients for the shift and for the log of the factor.
     logp = d_shift = d_log_factor = 0.0
+    cubic = TAIL_CUBIC if law == _STUDENT and not centred else 0.0
     for i in range(len(raw)):
         s = scale[i] * factor
         known = information[i] * s * s
         width = s if centred else np.sqrt(1.0 + known)
-        e = (raw[i] - loc[i] - shift if centred else raw[i]) / width
+        e = (raw[i] - loc[i] - shift if centred else raw[i] + cubic * raw[i] ** 3) / width
+        stretch = 1.0 + 3.0 * cubic * raw[i] ** 2
         if law == _STUDENT:
             base = 1.0 + e * e / STUDENT_DF
             slope = -(STUDENT_DF + 1.0) / STUDENT_DF * e / base
-            work[i] = width * base ** int((STUDENT_DF + 1) // 2)
+            work[i] = width * base**_STUDENT_POWER / stretch
         else:
             slope = -e if law != _LAPLACE else (1.0 if e < 0 else -1.0)
             logp += slope * e * (1.0 if law == _LAPLACE else 0.5)
@@ -107,7 +115,7 @@ def _location_scale(
         elasticity = 1.0 if centred else known / (1.0 + known)
         d_shift += -slope / width if centred else grad[i]
         d_log_factor += grad[i] * s * e - elasticity * (d_e * e + 1.0)
-        grad[i] = d_e / width
+        grad[i] = d_e * stretch / width + 6.0 * cubic * raw[i] / stretch
     return logp - _sum_of_logs(work), d_shift, d_log_factor
 
 

@@ -17,7 +17,9 @@ from .settings import STATISTICS, Settings
 type _Sampled = tuple[dict[str, xr.Dataset], dict[str, Array]]
 
 
-def sample_block(block: Block, priors: Mapping[str, Any], settings: Settings, seed: int) -> xr.DataTree:
+def sample_block(
+    block: Block, priors: Mapping[str, Any], settings: Settings, seed: int
+) -> xr.DataTree:
     """Return a block's ``posterior`` and ``sample_stats``, and ``log_prior`` for custom priors."""
     own = {name: prior for name, prior in priors.items() if name in block.terms}
     if settings.nuts_sampler == "nutpie" and not own and not block.masked:
@@ -27,10 +29,16 @@ def sample_block(block: Block, priors: Mapping[str, Any], settings: Settings, se
 
     # A kept draw answers for the divergences of those thinned away after it.
     diverging = statistics["diverging"].reshape(settings.chains, settings.draws, -1).any(2)
-    kept = {name: values[:, :: settings.thin] for name, values in statistics.items()} | {"diverging": diverging}
-    groups["sample_stats"] = xr.Dataset({name: (("chain", "draw"), values) for name, values in kept.items()})
+    kept = {name: values[:, :: settings.thin] for name, values in statistics.items()} | {
+        "diverging": diverging
+    }
+    groups["sample_stats"] = xr.Dataset(
+        {name: (("chain", "draw"), values) for name, values in kept.items()}
+    )
     coords = {"chain": np.arange(settings.chains), "draw": np.arange(settings.draws)}
-    return xr.DataTree.from_dict({name: group.assign_coords(coords) for name, group in groups.items()})
+    return xr.DataTree.from_dict(
+        {name: group.assign_coords(coords) for name, group in groups.items()}
+    )
 
 
 def _sample_density(block: Block, settings: Settings, seed: int) -> _Sampled:
@@ -38,7 +46,9 @@ def _sample_density(block: Block, settings: Settings, seed: int) -> _Sampled:
     label = " and ".join(block.sources).capitalize() + " again" * (settings.attempt > 0)
     flat, statistics = run_chains(density, settings, seed, label)
     views = density.stored.views(flat)
-    posterior = xr.Dataset({name: (("chain", "draw", *(block.terms[name].dims or ())), views[name]) for name in views})
+    posterior = xr.Dataset(
+        {name: (("chain", "draw", *(block.terms[name].dims or ())), views[name]) for name in views}
+    )
     coords = {dim: labels for dim, labels in block.spec.coords.items() if dim in posterior.dims}
     return {"posterior": posterior.assign_coords(coords)}, statistics
 
@@ -80,5 +90,12 @@ def _sample_model(
     groups["posterior"] = groups["posterior"].drop_vars(hidden, errors="ignore")
     thinned = {"draw": slice(None, None, settings.thin)}
     found = trace["sample_stats"]
-    statistics = {ours: found[name].to_numpy() for ours, theirs in STATISTICS.items() for name in (theirs, ours) if name in found}
-    return {name: group.isel(thinned).drop_attrs() for name, group in groups.items() if group}, statistics
+    statistics = {
+        ours: found[name].to_numpy()
+        for ours, theirs in STATISTICS.items()
+        for name in (theirs, ours)
+        if name in found
+    }
+    return {
+        name: group.isel(thinned).drop_attrs() for name, group in groups.items() if group
+    }, statistics
