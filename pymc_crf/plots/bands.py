@@ -73,7 +73,7 @@ def mark_zero(draw: Any) -> None:
     draw(0, color=GREY, linewidth=0.8, zorder=1.5)
 
 
-def _shades(probs: Sequence[float], colour: Any) -> list[tuple[float, ...]]:
+def _shades(probs: Sequence[float], colour: Any) -> list[tuple[float, float, float]]:
     strengths = np.linspace(0.25, 0.85, len(probs)) if len(probs) > 1 else [0.4]
     return [tint(colour, strength) for strength in strengths]
 

@@ -16,15 +16,20 @@ from ..posterior.nested import Bands
 from .bands import draw_rows
 from .panels import (
     MAX_NAMES,
+    MAX_UNSORTED,
     Key,
     as_histogram,
+    guide_rows,
+    label_panels,
     legend,
     line,
     name_rows,
     panels,
     rows_height,
+    say_empty,
     summary_of,
     triangle,
+    triangle_legend,
 )
 from .scatters import beyond, draw_against
 from .style import BLUE, INK, RED, inches, percent, sentence, text, tint
@@ -37,8 +42,15 @@ _CHECKS = {
     "dispersion": ppc_dispersion,
 }
 _INSIDE: dict[str, Any] = {"marker": "o", "color": INK, "markersize": 4.5, "linestyle": ""}
-_OUTSIDE = _INSIDE | {"marker": "X", "color": RED, "markersize": 7, "markeredgewidth": 0}
+_OUTSIDE: dict[str, Any] = _INSIDE | {
+    "marker": "X",
+    "color": RED,
+    "markersize": 7,
+    "markeredgewidth": 0,
+}
 _MAX_PANELS, _MAX_LEVELS = 16, 40
+#: Replicates that reach this many times their median get a log axis.
+_WIDE = 30
 
 
 def plot_ppc(
@@ -84,21 +96,19 @@ def plot_ppc(
     n_items, n_levels = result.sizes[item], result.sizes.get(by, 1)
     measure = sentence(result.attrs["statistic"])
 
+    if by is None and item != "richness" and n_items <= _MAX_PANELS:
+        return _histograms(result, item, measure)
     if item == "richness" and n_levels <= _MAX_PANELS:
         figure, key = _richness(result, by), _key(result)
-        figure.supxlabel("Species per row", fontsize="medium")
-        figure.supylabel(measure, fontsize="medium")
-    elif by is None and n_items <= _MAX_PANELS:
-        figure, key = _histograms(result, item), {"data": line(linewidth=2)}
-        key["replicates"] = Patch(color=tint(BLUE, 0.6))
-        figure.supxlabel(measure, fontsize="medium")
+        label_panels(figure, "Species per row", measure)
     elif by is None and n_items <= MAX_NAMES:
+        if n_items > MAX_UNSORTED:
+            result = result.sortby(-result["observed"])
         figure, key = _intervals(result, item, None), _key(result)
-        figure.axes[0].set_xlabel(measure)
+        label_panels(figure, measure)
     elif by and item != "richness" and n_items <= _MAX_PANELS and n_levels <= _MAX_LEVELS:
         figure, key = _intervals(result, by, item), _key(result)
-        figure.supxlabel(measure, fontsize="medium")
-        figure.supylabel(text(by), fontsize="medium")
+        label_panels(figure, measure, text(by))
     else:
         figure, (ax,) = panels(1, 4.6, 4)
         values = [
@@ -106,12 +116,13 @@ def plot_ppc(
         ]
         key = draw_against(ax, *values, ci_prob=result.attrs["ci_prob"], subject="data")
         ax.set(xlabel=f"{measure} in the data", ylabel="In the replicates")
-        figure.suptitle(f"Each {item}" + (f" by {text(by)}" if by else ""), fontsize="medium")
+        each = f"Each {item}" + (f" by {text(by)}" if by else "")
+        ax.set_title(f"{each}\n{ax.get_title()}", fontsize="medium")
     legend(figure, key)
     return figure
 
 
-def _histograms(check: xr.Dataset, item: str) -> Figure:
+def _histograms(check: xr.Dataset, item: str, measure: str) -> Figure:
     names, whole = check[item].to_numpy(), False
     if item == "pair" and len(names) > 1:
         ends = np.c_[check["species"], check["species_other"]]
@@ -129,16 +140,25 @@ def _histograms(check: xr.Dataset, item: str) -> Figure:
         values, observed = check["replicated"].to_numpy()[:, n], float(check["observed"][n])
         values = values[np.isfinite(values)]
         if np.isnan(observed) or not values.size:
-            ax.text(0.5, 0.5, "too few records", ha="center", transform=ax.transAxes, color="0.4")
-            ax.set_xticks([])
+            say_empty(ax)
             continue
-        ax.stairs(*np.histogram(values, _bins(values)), fill=True, color=tint(BLUE, 0.6))
+        if values.max() > _WIDE * max(np.median(values), 1):  # a prior's counts can be huge
+            least = min(values[values > 0].min(), observed or np.inf)
+            values = values.clip(min=least)
+            ax.set_xscale("log")
+            bins = np.geomspace(least, values.max(), 26)
+        else:
+            bins = _bins(values)
+        ax.stairs(*np.histogram(values, bins), fill=True, color=tint(BLUE, 0.6))
         ax.axvline(observed, color=INK, linewidth=2, ymax=0.85)
         ax.use_sticky_edges = False
         ax.margins(y=0.25)
         ax.set_ylim(bottom=0)
         note = f"p = {float(check['p_value'][n]):.2f}"
         ax.text(1, 1, note, ha="right", va="top", transform=ax.transAxes, fontsize="small")
+    label_panels(figure, measure)
+    key: Key = {"data": line(linewidth=2), "replicates": Patch(color=tint(BLUE, 0.6))}
+    (triangle_legend if whole else legend)(figure, key)
     return figure
 
 
@@ -163,8 +183,11 @@ def _intervals(check: xr.Dataset, rows: str, split: str | None) -> Figure:
     )
     for ax, part in zip(axes, parts, strict=True):
         _draw_intervals(ax, part, np.arange(len(names)), upright=False)
-        name_rows(ax, list(names))
+        name_rows(ax, names)
+        guide_rows(ax, len(names))
         ax.locator_params("x", nbins=4)
+        if part["observed"].isnull().all():
+            say_empty(ax)
         if split:
             ax.set_title(text(part[split].item(), 26), fontsize="medium")
     return figure
@@ -193,7 +216,7 @@ def _draw_intervals(ax: Axes, check: xr.Dataset, places: np.ndarray, upright: bo
     for which, style in ((~outside, _INSIDE), (outside, _OUTSIDE)):
         point = observed[which], places[which]
         size = style["markersize"] * (0.7 if upright and len(places) > 15 else 1)
-        ax.plot(*point[:: -1 if upright else 1], **style | {"markersize": size})
+        ax.plot(*point[:: -1 if upright else 1], **style)[0].set_markersize(size)
 
 
 def _key(check: xr.Dataset) -> Key:

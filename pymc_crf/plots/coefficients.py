@@ -25,12 +25,22 @@ from ..posterior.nested import (
 )
 from ..posterior.recovery import Truth, true_terms
 from .bands import TRUTH, band_key, draw_rows, mark_zero
-from .panels import MAX_NAMES, legend, line, name_rows, panel, panels, rows_height, summary_of
+from .panels import (
+    MAX_NAMES,
+    MAX_UNSORTED,
+    guide_rows,
+    label_panels,
+    legend,
+    line,
+    name_rows,
+    panel,
+    panels,
+    rows_height,
+    summary_of,
+)
 from .style import BLUE, GREEN, GREY, ORANGE, inches, text, tint
 
 _KINDS = {"marginal": ORANGE, "conditional": BLUE, "count": GREEN}
-#: More levels than this are sorted by their effect.
-_MAX_UNSORTED = 30
 
 
 def plot_intercepts(
@@ -50,7 +60,7 @@ def plot_intercepts(
     idata : xarray.DataTree
         A result of `fit` or `sample_prior`.
     species : list of str, optional
-        Which to show, in this order.
+        Which to show, in this order. By default all; over 30, sorted by their value.
     source : {"network", "factors"}
         The network's ``alpha``, with the other species absent, or the factor half's intercept.
     truth : Community, xarray.Dataset or mapping, optional
@@ -75,6 +85,8 @@ def plot_intercepts(
     spec, half = fitted.spec, fitted.source(source)
     shown = species_positions(spec.data.species, species)
     draws, new = intercept_draws(fitted, half)
+    if species is None and len(shown) > MAX_UNSORTED:
+        shown = np.argsort(-np.median(draws, axis=0)).tolist()
     true = _true(fitted, truth, f"alpha{spec.suffix(half)}")
     names = np.array(spec.data.species)[shown]
     ax = _draw(
@@ -139,13 +151,15 @@ def plot_group_effects(
         true = true + np.asarray(_true(fitted, truth, own))[:, j]
 
     levels = np.array(grouping.levels)
-    if len(levels) > _MAX_UNSORTED:
+    if len(levels) > MAX_UNSORTED:
         order = np.argsort(-np.median(draws, axis=0))
         levels, draws, true = levels[order], draws[:, order], true if true is None else true[order]
     ax = _draw(ax, levels, draws, new, true, ci_probs, ci_kind)
     target = "all species" if species is None and spec.n_species > 1 else spec.data.species[j or 0]
     effect = "Effect shared by" if species is None and spec.n_species > 1 else "Effect on"
-    ax.set_xlabel(f"{effect} {text(target)} ({'log mean count' if count else 'log odds'})")
+    ax.set_xlabel(
+        f"{effect} {text(target)} ({'log mean count' if count else 'log odds of presence'})"
+    )
     unnamed = f" ({len(levels):,} levels, sorted)" if len(levels) > MAX_NAMES else ""
     ax.set_ylabel(text(grouping.column) + unnamed)
     return ax
@@ -170,7 +184,8 @@ def plot_covariate_effects(
     covariates : str or list of str, optional
         Which to show, as the table names them.
     kind : {"marginal", "conditional", "count"} or a list of them, optional
-        By default all that the fit has. Over 30 species, the marginal effects are left out.
+        By default all that the fit has. The marginal effects are left out for over 30 species,
+        and for one, where they repeat the conditional ones.
     standardized : bool, optional
         Show effects as they were fitted, and not per unit of the covariate.
     species, ci_probs, ci_kind
@@ -186,10 +201,8 @@ def plot_covariate_effects(
     >>> idata = crf.fit(crf.datasets.load_four_species(), random_seed=1, progressbar=False)
     >>> figure = crf.plot_covariate_effects(idata, kind="conditional")
     """
-    is_fit, options = (
-        isinstance(idata, xr.DataTree),
-        {"standardized": standardized, "ci_kind": ci_kind},
-    )
+    is_fit = isinstance(idata, xr.DataTree)
+    options = {"standardized": standardized, "ci_kind": ci_kind}
     tables = [
         summary_of(idata, effect_table, ["kind", "covariate"], ci_prob=prob, **options)
         for prob in (widest_first(ci_probs) if is_fit else [None])
@@ -203,11 +216,13 @@ def plot_covariate_effects(
     everyone = table["species"].unique()
     names = everyone[species_positions(everyone, species)]
     kinds = _among(table["kind"], kind, "kind")
-    if kind is None and len(kinds) > 1 and not len(everyone) > 1 and "conditional" in kinds:
-        kinds = [name for name in kinds if name != "marginal"]  # with no other species, the same
-    elif kind is None and len(kinds) > 1 and len(names) > _MAX_UNSORTED:
+    alone, many = len(everyone) == 1, len(names) > MAX_UNSORTED
+    if kind is None and "conditional" in kinds and (alone or many):
         kinds = [name for name in kinds if name != "marginal"]
     shown = _among(table["covariate"][table["kind"].isin(kinds)], covariates, "covariates")
+    if species is None and many:
+        first = table[(table["covariate"] == shown[0]) & table["kind"].isin(kinds)]
+        names = first.sort_values("estimate", ascending=False)["species"].unique()
 
     height = max(rows_height(len(names)), min(0.22 * len(names) * len(kinds), 12)) + 0.4
     figure, axes = panels(
@@ -216,20 +231,21 @@ def plot_covariate_effects(
     row, step = pd.Index(names).get_indexer(table["species"]), 0.8 / len(kinds)
     for ax, covariate in zip(axes, shown, strict=True):
         for n, name in enumerate(kinds):
-            here = ((table["covariate"] == covariate) & (table["kind"] == name)).to_numpy() & (
-                row >= 0
-            )
+            ours = table["covariate"].eq(covariate) & table["kind"].eq(name)
+            here = ours.to_numpy() & (row >= 0)
             places = row[here] + step * (n + 0.5) - 0.4
             draw_rows(ax, bands.take(here), places, _KINDS[name], 0.88 * step)
         mark_zero(ax.axvline)
         name_rows(ax, names)
+        guide_rows(ax, len(names))
         ax.locator_params("x", nbins=5)
         ax.set_title(text(covariate, 30), fontsize="medium")
     measures = " or ".join(table["measure"][table["kind"].isin(kinds)].unique())
     scaled = standardized and is_fit and Fitted.of(idata).spec.data.standardize
     unit = ", per standard deviation" if scaled else ", per unit" if is_fit else ""
-    figure.supxlabel(f"Log {measures}{unit}", fontsize="medium")
-    key = {name: Patch(color=tint(_KINDS[name], 0.85)) for name in kinds}
+    label_panels(figure, f"Log {measures}{unit}")
+    labels = {"conditional": "presence"} if alone and "marginal" not in kinds else {}
+    key = {labels.get(name, name): Patch(color=tint(_KINDS[name], 0.85)) for name in kinds}
     legend(figure, {**key, **band_key(probs, "0.3")})
     return figure
 
@@ -266,7 +282,8 @@ def _draw(
     named = n <= MAX_NAMES
     ax = panel(ax, 5.6 + inches([*names, "Population"]), rows_height(n + named) + 0.9)
     draw_rows(ax, bands, np.arange(n), thickness=0.7 if named else 1)
-    name_rows(ax, list(names))
+    name_rows(ax, names)
+    guide_rows(ax, n)
     if new is not None:
         thickness = 0.7 if named else n / 25
         place = n - 0.2 + thickness * 0.75
@@ -279,7 +296,9 @@ def _draw(
     mark_zero(ax.axvline)
     key = band_key(bands.probs)
     if true is not None:
-        ax.plot(true, range(n), **TRUTH | ({} if named else {"markersize": 2, "mew": 0}))
+        (marks,) = ax.plot(true, range(n), **TRUTH)
+        if not named:
+            marks.set(markersize=2, markeredgewidth=0)
         key["truth"] = line(**TRUTH)
     legend(ax, key)
     return ax

@@ -17,7 +17,7 @@ from ..posterior.fitted import Fitted
 from ..posterior.nested import CI_PROBS, Bands, edge_covariate, edge_curve_draws, species_positions
 from ..posterior.recovery import Truth, true_network
 from .bands import TRUTH, band_key, draw_along, is_ribbon, mark_zero
-from .panels import legend, line, panel, panels, summary_of
+from .panels import label_panels, legend, line, panel, panels, summary_of
 from .style import ASSOCIATION, INK, percent, setting, text
 
 _CURVES = {
@@ -85,7 +85,8 @@ def plot_edge_curve(
     key, ribbon = band_key(bands.probs), is_ribbon(grid)
     if true is not None:
         style = {"color": INK, "linestyle": "--"} if ribbon else TRUTH
-        ax.plot(grid if ribbon else range(len(grid)), true, **style)
+        places = grid if ribbon else np.arange(len(grid))
+        ax.plot(np.sort(places), true[np.argsort(places)], **style)
         key["truth"] = line(**style)
     if ribbon:
         seen = data.frame.dropna(subset=[*pair, covariate])[covariate].unique()
@@ -155,7 +156,6 @@ def plot_response_curves(
     if len(kinds) == 1:
         size = (1.55, 1.25) if small else (2.7, 2.2) if len(names) > 1 else (4.4, 2.8)
         figure, axes = panels(len(names), *size, sharex=True, sharey=True)
-        figure.supylabel(_CURVES["probability"], fontsize="medium")
     else:
         figure, axes = panels(3 * len(names), 3.1, 2.3, n_columns=3, sharex=True)
     for n, ax in enumerate(axes):
@@ -177,7 +177,7 @@ def plot_response_curves(
         ax.set_title(text(names[j], 20 if small else 30), fontsize="small" if small else "medium")
         if len(kinds) > 1:
             ax.set_ylabel(_CURVES[kind].format("count" if counts else "record"))
-    figure.supxlabel(text(covariate), fontsize="medium")
+    label_panels(figure, text(covariate), _CURVES["probability"] if len(kinds) == 1 else "")
     note = [f"Mean and {percent(curves.attrs['ci_prob'])} interval", setting(options.get("at"))]
     if curves.attrs["group"] == "new":
         note.append("in a new group")

@@ -86,7 +86,7 @@ def plot_gaps(
     ax = panel(ax, 8 + inches(names), height + 0.9)
     extent = 0, len(order), len(names) - 0.5, -0.5
     ax.imshow(image, aspect="auto", interpolation="nearest", extent=extent)
-    name_rows(ax, list(names))
+    name_rows(ax, names)
     ax.grid(False)
     ax.spines[:].set_visible(False)
     ax.set_xlabel("Rows, sorted by their gaps" if sort else "Rows")

@@ -23,7 +23,7 @@ from ..posterior.nested import species_positions
 from ..posterior.recovery import Truth, true_network
 from .bands import mark_zero
 from .heatmaps import plot_associations
-from .panels import Key, legend, line, summary_of, triangle
+from .panels import Key, line, summary_of, triangle, triangle_legend
 from .style import ASSOCIATION, INK, PALETTE, setting
 
 MAX_SPECIES = 8
@@ -142,8 +142,9 @@ def _grid(
         )
     values = draws.isel(species=shown, species_other=shown).transpose(*varied, *_DIMS).to_numpy()
     values = values.reshape(len(points), -1, len(shown), len(shown))
+    true = np.empty((0, len(names), len(names))) if true is None else true
 
-    figure, axes = triangle(names[shown], sharex=True)
+    figure, axes = triangle(names[shown].tolist(), sharex=True)
     # A heavy tail would squeeze every histogram into a few bins.
     ends = np.quantile(values[..., *np.triu_indices(len(shown), 1)], [0.002, 0.998], axis=1)
     reach = max(ends.max(), 0) - min(ends.min(), 0) or 1.0
@@ -155,9 +156,12 @@ def _grid(
             heights, edges = np.histogram(pair, bins, (low, high), density=True)
             ax.stairs(heights, edges, fill=True, color=colour, alpha=0.75 if not varied else 0.5)
             ax.stairs(heights, edges, color=colour, linewidth=0.8)
-            if true is not None and (n < len(true)):
-                ink = colour if len(true) > 1 else INK
-                ax.axvline(true[n, shown[j], shown[k]], color=ink, linestyle="--", linewidth=1.5)
+        for n, value in enumerate(true[:, shown[j], shown[k]]):
+            # Truths that coincide show through each other's dashes.
+            ink = INK if len(true) == 1 else 0.65 * np.array(PALETTE[n])
+            ax.axvline(
+                value, color=ink, linestyle=(3 * n, (3, 3 if varied else 1.5)), linewidth=1.5
+            )
         mark_zero(ax.axvline)
         ax.use_sticky_edges = False
         ax.set_ylim(bottom=0)
@@ -165,13 +169,10 @@ def _grid(
     key: Key = {
         setting(p): Patch(color=c, alpha=0.6) for p, c in zip(points, PALETTE, strict=False) if p
     }
-    if true is not None:
+    if len(true):
         key["truth"] = line(linestyle="--")
-    if key and len(shown) > 2:
-        corner = axes[0, 1].get_position().y1
-        legend(figure, key, loc="upper right", bbox_to_anchor=(0.98, corner), fontsize="medium")
-    elif key:
-        legend(figure, key)
+    if key:
+        triangle_legend(figure, key)
     figure.supxlabel(measure, fontsize="medium")
     if any(notes):
         figure.suptitle("; ".join(filter(None, notes)), fontsize="medium")

@@ -95,9 +95,9 @@ def plot_associations(
     if species is None and n > MAX_UNCLUSTERED:
         pairs = pairs.take(clustered(pairs.estimate))
 
-    side = max(3.2, 0.85 * n) if n <= _MAX_ANNOTATED else np.clip(0.135 * n, 5.5, 16)
-    room = inches(pairs.species) * (n <= MAX_NAMES)
-    ax = panel(ax, side + room + 2.1, side + room + 0.5)
+    side = max(3.2, 0.95 * n) if n <= _MAX_ANNOTATED else np.clip(0.135 * n, 5.5, 16)
+    room = inches(pairs.species, _wrap(n)) * (n <= MAX_NAMES)
+    ax = panel(ax, side + room + 2.1, side + room * _upright(pairs.species) + 0.8)
     squares = _draw_squares(ax, pairs)
     key: Key = {
         label: line(marker="s", color=GREY, markersize=12 * size)
@@ -131,8 +131,16 @@ def _cells(n: int) -> np.ndarray:
     return np.tri(n, k=-1, dtype=bool) if n <= _MAX_ANNOTATED else ~np.eye(n, dtype=bool)
 
 
+def _wrap(n: int) -> int | None:
+    return 14 if n <= _MAX_ANNOTATED else None
+
+
+def _upright(names: list[str]) -> bool:
+    return len(names) > _MAX_ANNOTATED or inches(names, _wrap(len(names))) > 0.95
+
+
 def _draw_squares(ax: Axes, pairs: PairSummary) -> PolyCollection:
-    cells = _cells(len(pairs.species)) & ~np.isnan(pairs.estimate)
+    cells = _cells(len(pairs.species)) & ~np.isnan(pairs.estimate) & ~pairs.prior_only
     sides = np.select([pairs.p_sign[cells] >= least for least in _SIDES], list(_SIDES.values()))
     corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
     limit = abs(pairs.estimate[cells]).max(initial=0) or 1.0
@@ -150,8 +158,8 @@ def _draw_squares(ax: Axes, pairs: PairSummary) -> PolyCollection:
 
 def _write_numbers(ax: Axes, pairs: PairSummary) -> None:
     largest = np.nanmax(abs(pairs.estimate), initial=0) or 1.0
-    digits = max(0, 2 - int(np.floor(np.log10(largest * 2))) - 1)
-    for j, k in np.argwhere(np.triu(~np.isnan(pairs.estimate), 1)):
+    digits = max(0, 1 - int(np.floor(np.log10(largest))))
+    for j, k in np.argwhere(np.triu(~np.isnan(pairs.estimate) & ~pairs.prior_only, 1)):
         mean, lower, upper = (
             f"{values[j, k]:z.{digits}f}".replace("-", "−")
             for values in (pairs.estimate, pairs.lower, pairs.upper)
@@ -170,10 +178,9 @@ def _write_numbers(ax: Axes, pairs: PairSummary) -> None:
 
 def _name_species(ax: Axes, names: list[str]) -> None:
     n = len(names)
-    name_rows(ax, names)
-    shown = [text(name) for name in names] if n <= MAX_NAMES else []
-    upright = n > _MAX_ANNOTATED or inches(names) > 0.75
-    ax.set_xticks(range(len(shown)), shown, rotation=90 * upright)
+    name_rows(ax, names, _wrap(n))
+    shown = [text(name, _wrap(n)) for name in names] if n <= MAX_NAMES else []
+    ax.set_xticks(range(len(shown)), shown, rotation=90 * _upright(names))
     ax.tick_params(length=0, labelsize="small" if n <= 40 else "x-small")
     ax.set(xlim=(-0.5, n - 0.5), aspect="equal")
     ax.grid(False)

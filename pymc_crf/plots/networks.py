@@ -16,13 +16,14 @@ from numpy.typing import ArrayLike
 from ..posterior.associations import with_pairs
 from ..posterior.graphs import to_networkx
 from ..posterior.matrices import clustered
-from ..posterior.nested import along, edge_covariate, species_positions
+from ..posterior.nested import along, edge_covariate, low_to_high, species_positions
 from .heatmaps import MAX_UNCLUSTERED
 from .panels import Key, legend, line, panel, panels, summary_of
 from .style import BLUE, INK, RED, inches, setting, text
 
 _POSITIVE: dict[str, Any] = {"color": BLUE, "linestyle": "-"}
 _NEGATIVE: dict[str, Any] = {"color": RED, "linestyle": (0, (2.5, 1))}
+_LEGEND: dict[str, Any] = {"title": "Log odds ratio", "alignment": "left", "handlelength": 4}
 _WRAP = 16
 
 
@@ -64,10 +65,11 @@ def plot_network(
     needs = [] if isinstance(idata, nx.Graph) else ["graph"]
     graph = summary_of(idata, to_networkx, needs, at=at, false_sign_rate=false_sign_rate)
     ring = _Ring([graph], species)
-    ax = panel(ax, ring.side + 1.4, ring.side + 0.3)
+    ax = panel(ax, ring.width + 1.5, ring.height + 0.4)
     ring.draw(ax, graph)
     ax.set_title(setting(at), fontsize="medium")
-    legend(ax, ring.key(), title="Log odds ratio", alignment="left")
+    if ring.largest:
+        legend(ax, ring.key(), **_LEGEND)
     return ax
 
 
@@ -108,20 +110,18 @@ def plot_network_gradient(
     """
     data = with_pairs(idata).spec.data
     covariate = edge_covariate(data, covariate)
-    if values is None:
-        values = (
-            data.levels.get(covariate) or data.frame[covariate].quantile([0.1, 0.5, 0.9]).unique()
-        )
+    values = low_to_high(data, covariate) if values is None else values
     points = [along(at, covariate, value) for value in np.ravel(values).tolist()]
     if not points:
         raise ValueError(f"values must have at least one value of {covariate!r}.")
     graphs = [to_networkx(idata, point, false_sign_rate=false_sign_rate) for point in points]
     ring = _Ring(graphs, species)
-    figure, axes = panels(len(graphs), ring.side, ring.side - 0.4, margin=0)
+    figure, axes = panels(len(graphs), ring.width, ring.height, margin=0)
     for ax, graph, point in zip(axes, graphs, points, strict=True):
         ring.draw(ax, graph)
         ax.set_title(setting(point), fontsize="medium")
-    legend(figure, ring.key(), title="Log odds ratio", alignment="left")
+    if ring.largest:
+        legend(figure, ring.key(), **_LEGEND)
     return figure
 
 
@@ -132,16 +132,18 @@ class _Ring:
         nodes = list(graphs[0])
         self.names = [nodes[n] for n in species_positions(nodes, species)]
         edges = np.array([nx.to_numpy_array(g, self.names, weight="estimate") for g in graphs])
-        n, self.largest = len(self.names), abs(edges).max() or 1.0
+        n, self.largest = len(self.names), float(abs(edges).max())
         self.radial = n > MAX_UNCLUSTERED
         if species is None and self.radial:
             self.names = [self.names[j] for j in clustered(edges.sum(0))]
         self.angles = np.pi / 2 + np.pi / n - 2 * np.pi * np.arange(n) / n
         self.points = np.c_[np.cos(self.angles), np.sin(self.angles)]
         self.widest = 3.0 if self.radial else 6.0
-        radius = max(1.9, 0.022 * n) if self.radial else 0.9 + 0.06 * n
-        room = inches(self.names if self.radial else [str(x)[:_WRAP] for x in self.names]) + 0.2
-        self.side, self.reach, self.gap = 2 * (radius + room), 1 + room / radius, 0.15 / radius
+        self.radius = max(1.9, 0.024 * n) if self.radial else 0.9 + 0.06 * n
+        room = inches(self.names, None if self.radial else _WRAP) * (0.9 if n > 40 else 1) + 0.2
+        lines = max(text(name, _WRAP).count("\n") + 1 for name in self.names)
+        self.width = 2 * (self.radius + room)
+        self.height = self.width if self.radial else 2 * (self.radius + 0.15 + 0.15 * lines)
 
     def draw(self, ax: Axes, graph: nx.Graph) -> None:
         place = dict(zip(self.names, self.points, strict=True))
@@ -158,12 +160,14 @@ class _Ring:
             [graph.nodes[name].get("prevalence", 0.3) for name in self.names]
         )
         areas = (6 + 70 * prevalence) * (1 if self.radial else 5)
-        ax.scatter(*self.points.T, areas, color=INK, edgecolors="white", linewidths=0.6, zorder=3)
+        x, y = self.points.T
+        ax.scatter(x, y, areas, color=INK, edgecolors="white", linewidths=0.6, zorder=3)
         for name, angle, point in zip(self.names, self.angles, self.points, strict=True):
             self._name(ax, name, angle, point)
         if not edges:
             ax.text(0, 0, "No edge is selected", ha="center", va="center", color="0.4")
-        ax.set(xlim=(-self.reach, self.reach), ylim=(-self.reach, self.reach), aspect="equal")
+        right, top = np.array([self.width, self.height]) / (2 * self.radius)
+        ax.set(xlim=(-right, right), ylim=(-top, top), aspect="equal")
         ax.set_axis_off()
 
     def key(self) -> Key:
@@ -182,7 +186,7 @@ class _Ring:
         return max(0.3, self.widest * abs(estimate) / self.largest)
 
     def _name(self, ax: Axes, name: str, angle: float, point: np.ndarray) -> None:
-        x, y = point * (1 + self.gap * (0.7 if self.radial else 1.1))
+        x, y = point * (1 + (0.1 if self.radial else 0.16) / self.radius)
         style: dict[str, Any] = {
             "ha": "left" if x > 0 else "right",
             "va": "center",

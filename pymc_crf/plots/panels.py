@@ -1,7 +1,7 @@
 """Make figures and panels, and read what a plot was given."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -9,17 +9,20 @@ import numpy as np
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ..data.messages import listing
-from .style import INK, text
+from .style import INK, inches, text
 
 #: Entries of a legend, by label.
 type Key = dict[str, Artist]
 #: More rows than this are too many to name.
 MAX_NAMES = 120
+#: More rows than this are sorted by value, unless the user orders them, and get guide lines.
+MAX_UNSORTED = 30
 
 
 def summary_of(
@@ -45,7 +48,7 @@ def summary_of(
 def panel(ax: Axes | None, width: float, height: float) -> Axes:
     """Return the user's axes, or those of a new figure of this size in inches."""
     if ax is None:
-        ax = plt.figure(figsize=(width, height), layout="constrained").add_subplot()
+        ax = plt.figure(figsize=(width, height), layout="compressed").add_subplot()
         ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -77,8 +80,10 @@ def panels(
 def triangle(names: Sequence[str], **share: Any) -> tuple[Figure, dict[tuple[int, int], Axes]]:
     """Return a figure with a panel for each pair (j, k), j < k: j's column and k's row."""
     n = len(names) - 1
-    width = 2.1 if n <= 3 else 1.5
-    size = max(n * width + 0.6, 5), max(n * width * 0.7 + 1.1, 3.2)
+    wrap = 20 if n <= 3 else 15
+    width = max(2.1 if n <= 3 else 1.5, 1.15 * inches(names, wrap))
+    below = 0.17 * max(text(name, wrap).count("\n") for name in names[:-1])
+    size = max(n * width + 1.2 * inches(names, wrap), 5), max(n * width * 0.66 + 0.9, 3) + below
     figure = plt.figure(figsize=size, layout="constrained")
     grid, axes = figure.subplots(n, n, squeeze=False, **share), {}
     for (row, j), ax in np.ndenumerate(grid):
@@ -87,11 +92,35 @@ def triangle(names: Sequence[str], **share: Any) -> tuple[Figure, dict[tuple[int
             continue
         axes[j, row + 1] = ax
         as_histogram(ax)
-        if j == row:
-            ax.set_title(text(names[j], round(width * 10)), fontsize="medium")
+        if row == n - 1:
+            ax.set_xlabel(text(names[j], wrap))
         if j == 0:
-            ax.set_ylabel(text(names[row + 1], round(width * 7.5)))
+            ax.set_ylabel(text(names[row + 1], wrap), rotation=0, ha="right", va="center")
     return figure, axes
+
+
+def triangle_legend(figure: Figure, key: Key) -> None:
+    """Put a legend in a triangle's empty corner, if it has one."""
+    if len(figure.axes) == 1:
+        legend(figure, key)
+    else:
+        legend(figure, key, loc="upper right", bbox_to_anchor=(0.98, 0.92), fontsize="medium")
+
+
+def label_panels(figure: Figure, x: str, y: str = "") -> None:
+    """Label the axes of all of a figure's panels at once."""
+    if len(figure.axes) == 1:
+        figure.axes[0].set(xlabel=x, ylabel=y)
+        return
+    figure.supxlabel(x, fontsize="medium")
+    if y:
+        figure.supylabel(y, fontsize="medium")
+
+
+def say_empty(ax: Axes) -> None:
+    """Fill a panel that has nothing to show."""
+    ax.text(0.5, 0.5, "too few records", ha="center", transform=ax.transAxes, color="0.4")
+    ax.set_xticks([])
 
 
 def as_histogram(ax: Axes) -> None:
@@ -99,7 +128,9 @@ def as_histogram(ax: Axes) -> None:
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.set_yticks([])
     ax.tick_params(labelsize="small")
-    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(
+        MaxNLocator(5 if ax.get_shared_x_axes().get_siblings(ax)[1:] else 3, steps=[1, 2, 5, 10])
+    )
 
 
 def rows_height(n: int) -> float:
@@ -107,17 +138,27 @@ def rows_height(n: int) -> float:
     return 6.0 if n > MAX_NAMES else max(1.0, min(0.36 * n, max(4.3, 0.15 * n)))
 
 
-def name_rows(ax: Axes, names: Sequence[Any]) -> None:
+def name_rows(ax: Axes, names: Collection[Any], wrap: int | None = None) -> None:
     """Label rows 0, 1, ... from the top, unless they are too many."""
     shown = names if len(names) <= MAX_NAMES else []
-    ax.set_yticks(range(len(shown)), [text(name) for name in shown])
+    ax.set_yticks(range(len(shown)), [text(name, wrap) for name in shown])
     ax.tick_params("y", length=0, labelsize="small")
     ax.set_ylim(len(names) - 0.5, -0.5)
 
 
+def guide_rows(ax: Axes, n: int) -> None:
+    """Shade every other one of many rows, to lead the eye from a name to its bar."""
+    if MAX_UNSORTED < n <= MAX_NAMES:
+        across, rows = ax.get_yaxis_transform(), range(0, n, 2)
+        stripes = [[(0, r - 0.5), (1, r - 0.5), (1, r + 0.5), (0, r + 0.5)] for r in rows]
+        shading = PolyCollection(stripes, color="0.96", linewidths=0, zorder=0, transform=across)
+        ax.add_collection(shading, autolim=False)
+
+
 def line(**style: Any) -> Line2D:
     """Return a legend's line or marker."""
-    return Line2D([], [], **{"color": INK, "linestyle": "" if "marker" in style else "-"} | style)
+    usual: dict[str, Any] = {"color": INK, "linestyle": "" if "marker" in style else "-"}
+    return Line2D([], [], **usual | style)
 
 
 def legend(owner: Axes | Figure, key: Mapping[str, Artist], **options: Any) -> None:
@@ -127,5 +168,5 @@ def legend(owner: Axes | Figure, key: Mapping[str, Artist], **options: Any) -> N
         place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     style: dict[str, Any] = {"frameon": False, "fontsize": "small", "title_fontsize": "small"}
     if isinstance(owner, Figure) and "loc" not in options:
-        owner.set_figwidth(owner.get_figwidth() + 0.6 + 0.065 * max(map(len, key)))
+        owner.set_figwidth(owner.get_figwidth() + 0.7 + inches([*key, options.get("title", "")]))
     owner.legend(list(key.values()), list(key), **style | place | options)

@@ -136,29 +136,13 @@ def _dots(
             f"x= and by= draw up to {_MAX_DOTTED} species, not {len(names)}. Use species=."
         )
     x = x or next(iter(data.numeric_columns), None)
-    across = np.arange(len(data), dtype=float)
-    if x is not None:
-        require_columns(data.frame, [x])
-        if data.frame[x].dtype.kind not in "iuf":
-            raise ValueError(f"x must be a numeric column, and {x!r} is not. Pass it as by=.")
-        across = data.frame[x].to_numpy(float, na_value=np.nan)
     if by is None:
         by = next((g.column for g in data.groupings + data.count_groupings), None)
     strata = Strata.of(data, by, ())
-    down, named = strata.codes.astype(float), len(strata) <= _MAX_NAMED
-    if not named:
-        down = (
-            pd.Series(across)
-            .groupby(strata.codes)
-            .min()
-            .rank(method="first", na_option="bottom")
-            .to_numpy()[strata.codes]
-            - 1
-        )
-    if len(strata) == 1 or pd.DataFrame({"x": across, "y": down}).duplicated().mean() > 0.05:
-        down += np.random.default_rng(0).uniform(-0.35, 0.35, len(down))  # or they would coincide
+    across, down = _places(data, x, strata)
 
-    height = (5.5 if len(names) == 1 else 3.5) if not named else max(rows_height(len(strata)), 2.2)
+    named = len(strata) <= _MAX_NAMED
+    height = (6.5 if len(names) == 1 else 3.5) if not named else max(rows_height(len(strata)), 2.2)
     margin = inches(strata.labels) * named + 0.7
     figure, axes = panels(
         len(names) * len(records),
@@ -170,7 +154,7 @@ def _dots(
         sharey=True,
     )
     top = _largest(records)
-    area = (45 if top > 1 else 16) / top * (1 if named else 0.7)
+    area = (45 if top > 1 else 16) / top * (1 if named else 0.8)
     for position, ax in enumerate(axes):
         j, r = divmod(position, len(records))
         counts = records[r, :, j]
@@ -207,6 +191,28 @@ def _dots(
         )
     legend(figure, key, title=text(names[0], 14) if len(names) == 1 else "Record")
     return figure, axes
+
+
+def _places(data: Community, x: str | None, strata: Strata) -> tuple[Array, Array]:
+    """Return each row's place across and down a panel, spread out where rows would coincide."""
+    across = np.arange(len(data), dtype=float)
+    if x is not None:
+        require_columns(data.frame, [x])
+        if data.frame[x].dtype.kind not in "iuf":
+            raise ValueError(f"x must be a numeric column, and {x!r} is not. Pass it as by=.")
+        across = data.frame[x].to_numpy(float, na_value=np.nan)
+    if len(strata) > _MAX_NAMED:
+        first = pd.Series(across).groupby(strata.codes).min()
+        return across, first.rank(method="first", na_option="bottom").to_numpy()[strata.codes]
+    if (
+        len(data) < 20 * len(strata)
+        and not pd.DataFrame(np.c_[across, strata.codes]).duplicated().any()
+    ):
+        return across, strata.codes
+    spread = np.random.default_rng(0).uniform(-0.35, 0.35, (2, len(data)))
+    distinct = np.unique(across[~np.isnan(across)])
+    step = np.diff(distinct).min() if len(distinct) > 1 else 0
+    return across + step * spread[0], strata.codes + spread[1]
 
 
 def _largest(records: Array) -> float:

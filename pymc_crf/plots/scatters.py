@@ -15,8 +15,11 @@ from ..posterior.intervals import Interval
 from ..posterior.nested import species_positions
 from ..posterior.recovery import Truth, recovery_table
 from ..posterior.reliability import reliability_table
-from .panels import Key, legend, line, panel, panels
+from .panels import Key, label_panels, legend, line, panel, panels
 from .style import BLUE, GREY, RED, percent, text
+
+#: More intervals than this would hide one another, so only their centres are drawn.
+_MAX_BARS = 1000
 
 
 def plot_calibration(
@@ -114,8 +117,7 @@ def plot_recovery(
         values = rows[["truth", "estimate", "lower", "upper"]].to_numpy().T
         key = draw_against(ax, *values, ci_prob=interval.ci_prob, subject="truth")
         ax.set_title(f"{text(term)}\n{ax.get_title()}", fontsize="medium")
-    figure.supxlabel("True value", fontsize="medium")
-    figure.supylabel("Posterior mean", fontsize="medium")
+    label_panels(figure, "True value", "Posterior mean")
     legend(figure, key)
     return figure
 
@@ -137,28 +139,21 @@ def draw_against(
 ) -> Key:
     """Draw intervals against the values that they should hold, and count those that do."""
     known, outside = ~np.isnan(target + mean), beyond(target, lower, upper)
-    many, key = known.sum() > 100, dict[str, Any]()
-    for which, colour, marker, where in (
-        (~outside, BLUE, "o", "inside"),
-        (outside, RED, "X", "outside"),
-    ):
-        x, which = target[which & known], which & known
-        style: dict[str, Any] = {"color": colour, "rasterized": bool(known.sum() > 5000)}
-        ax.vlines(
-            x,
-            lower[which],
-            upper[which],
-            linewidth=0.5 if many else 1,
-            alpha=0.25 if many else 0.7,
-            **style,
-        )
-        ax.plot(x, mean[which], marker, markersize=3 if many else 6, markeredgewidth=0, **style)
-        key[f"{subject} {where} the {percent(ci_prob)} interval"] = line(
-            marker=marker, color=colour, mew=0
-        )
+    n = int(known.sum())
+    key: Key = {}
+    for inside, colour, marker in ((True, BLUE, "o"), (False, RED, "X")):
+        which = known & (outside != inside)
+        x, style = target[which], dict[str, Any](color=colour, rasterized=n > 5000)
+        if n <= _MAX_BARS:
+            thin = 1 if n <= 50 else 0.4
+            ax.vlines(x, lower[which], upper[which], linewidth=thin, alpha=0.7 * thin, **style)
+        size, alpha = (6, 1) if n <= 50 else (3.5, 0.9) if n <= _MAX_BARS else (2.5, 0.45)
+        ax.plot(x, mean[which], marker, markersize=size, markeredgewidth=0, alpha=alpha, **style)
+        label = f"{subject} {'inside' if inside else 'outside'} the\n{percent(ci_prob)} interval"
+        key[label] = line(marker=marker, color=colour, markeredgewidth=0)
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     limits = min(left, bottom), max(right, top)
     ax.plot(limits, limits, color=GREY, linewidth=0.8, zorder=1)
     ax.set(xlim=limits, ylim=limits)
-    ax.set_title(f"{(known & ~outside).sum():,} of {known.sum():,} inside", fontsize="medium")
+    ax.set_title(f"{(known & ~outside).sum():,} of {n:,} inside", fontsize="medium")
     return key

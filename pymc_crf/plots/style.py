@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping
-from numbers import Real
 from typing import Any
 
 import seaborn as sns
@@ -18,10 +17,10 @@ ASSOCIATION = "Direct association (log odds ratio)"
 
 def text(value: Any, width: int | None = None) -> str:
     """Write a user's name or number so that Matplotlib shows it as it is, wrapped if asked."""
-    if isinstance(value, Real):
-        value = f"{float(value):.0f}" if abs(float(value)) >= 1000 else f"{float(value):.3g}"
-    words = str(value)
-    return (textwrap.fill(words, width) if width else words).replace("$", r"\$")
+    words = f"{value:.7g}" if isinstance(value, float) else str(value)
+    if width:
+        words = textwrap.fill(words, width, break_long_words=False, break_on_hyphens=False)
+    return words.replace("$", r"\$")
 
 
 def sentence(words: str) -> str:
@@ -39,11 +38,13 @@ def setting(at: Mapping[str, Any] | None) -> str:
     return ", ".join(f"{text(name)} = {text(value)}" for name, value in (at or {}).items())
 
 
-def inches(names: Iterable[Any]) -> float:
-    """Return about how long the longest of some names is, in small type."""
-    return 0.072 * max((len(str(name)) for name in names), default=0)
+def inches(names: Iterable[Any], width: int | None = None) -> float:
+    """Return about how long the longest of some names is in small type, wrapped if asked."""
+    lines = (part for name in names for part in text(name, width).splitlines())
+    return 0.072 * max(map(len, lines), default=0)
 
 
-def tint(colour: Any, strength: float) -> tuple[float, ...]:
+def tint(colour: Any, strength: float) -> tuple[float, float, float]:
     """Mix a colour with white, so that bands are opaque and match their legend."""
-    return tuple(1 - strength * (1 - channel) for channel in to_rgb(colour))
+    red, green, blue = (1 - strength * (1 - channel) for channel in to_rgb(colour))
+    return red, green, blue

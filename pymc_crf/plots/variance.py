@@ -66,7 +66,7 @@ def plot_variance_partition(
             linewidth=0.5,
         )
         key[name], left = bars[0], left + share.to_numpy()
-    name_rows(ax, list(table.index))
+    name_rows(ax, table.index)
     explained = "" if "unexplained" in table else "explained "
     ax.set(xlim=(0, 1), xlabel=f"Share of the {explained}variance in log odds of presence")
     ax.xaxis.set_major_formatter(PercentFormatter(1))

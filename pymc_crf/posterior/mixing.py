@@ -55,7 +55,8 @@ def worst_traces(
     chains = draws if len(draws) > 1 else halves
     return [
         Trace(
-            *labels[n],
+            labels[n][0],
+            labels[n][1],
             draws[..., n],
             float(array_stats.rhat(chains[..., n], **_AXES)),
             float(array_stats.ess(draws[..., n], **_AXES)),

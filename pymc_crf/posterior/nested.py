@@ -1,12 +1,13 @@
 """Nested credible intervals of intercepts, group effects and edges along a covariate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data.community import Community
+from ..data.formula import columns_of
 from ..data.groups import Grouping
 from ..data.messages import listing
 from ..model.spec import Source
@@ -53,7 +54,7 @@ def widest_first(ci_probs: Sequence[float]) -> list[float]:
     return probs
 
 
-def species_positions(names: Sequence[str], asked: str | Sequence[str] | None) -> list[int]:
+def species_positions(names: Iterable[str], asked: str | Sequence[str] | None) -> list[int]:
     """Return where some species stand among all; by default, every position."""
     names = list(names)
     chosen = names if asked is None else [asked] if isinstance(asked, str) else list(asked)
@@ -109,12 +110,7 @@ def group_draws(
 
 def edge_covariate(data: Community, covariate: str | None) -> str:
     """Return a column that the edges vary with; by default the first."""
-    varying = [
-        name
-        for name in data.reference
-        if np.ptp(data.design_at({name: _grid(data, name, None)}).x_edge, axis=0).any()
-        or any(name in label.split(":") for label in data.edge_covariate_names)
-    ]
+    varying = columns_of(data.schema.covariates.matrices[1].terms)
     if not varying:
         raise ValueError("This fit's edges vary with no covariate. See edge_covariates=.")
     if covariate is not None and covariate not in varying:
@@ -135,13 +131,23 @@ def edge_curve_draws(
     if len(ends) != 2:
         raise ValueError(f"pair must be two different species, not {pair!r}.")
     require_one_point(at)
-    grid, position = (
-        _grid(data, covariate, values),
-        square(np.arange(len(data.pairs)), len(data.species))[*ends],
-    )
+    grid = _grid(data, covariate, values)
+    position = square(np.arange(len(data.pairs)), len(data.species))[*ends]
     x = edge_design(fitted, along(at, covariate, grid))
     slopes = fitted.samples("beta_x_ind")[..., position]
     return grid, fitted.samples("beta_cooccur")[:, position, None] + slopes @ x.T
+
+
+def low_to_high(data: Community, covariate: str) -> list[Any]:
+    """Return a category's levels, or a number's 10th, 50th and 90th percentiles, rounded."""
+    if covariate in data.levels:
+        return data.levels[covariate]
+    column = data.frame[covariate]
+    values = column.quantile([0.1, 0.5, 0.9]).unique()
+    if len(values) == 1:  # nearly every row has one value
+        values = np.array([column.min(), column.max()])
+    digits = 1 - int(np.floor(np.log10(np.ptp(values))))
+    return (np.unique(values.round(digits)) + 0.0).tolist()  # adding 0 turns -0.0 into 0.0
 
 
 def along(at: Mapping[str, Any] | None, covariate: str, values: Any) -> dict[str, Any]:
