@@ -89,6 +89,7 @@ def plot_edge_curve(
         ax.plot(np.sort(places), true[np.argsort(places)], **style)
         key["truth"] = line(**style)
     if ribbon:
+        ax.locator_params("x", nbins=6)
         seen = data.frame.dropna(subset=[*pair, covariate])[covariate].unique()
         seen = seen[(seen >= grid.min()) & (seen <= grid.max())]
         ax.vlines(seen, 0, 0.025, transform=ax.get_xaxis_transform(), color=INK, linewidth=0.5)

@@ -24,7 +24,7 @@ from ..posterior.recovery import Truth, true_network
 from .bands import mark_zero
 from .heatmaps import plot_associations
 from .panels import Key, line, summary_of, triangle, triangle_legend
-from .style import ASSOCIATION, INK, PALETTE, setting
+from .style import ASSOCIATION, CORRELATION, INK, PALETTE, setting
 
 MAX_SPECIES = 8
 _DIMS = ("chain", "draw", "species", "species_other")
@@ -112,7 +112,7 @@ def plot_latent_correlations(
         figure = plot_associations(draws, species=species).figure
         assert isinstance(figure, Figure)
         return figure
-    figure = _grid(draws, species, None, "Latent correlation")
+    figure = _grid(draws, species, None, CORRELATION)
     figure.axes[0].set(xlim=(-1, 1), xticks=[-1, 0, 1])
     return figure
 

@@ -16,7 +16,19 @@ from ..posterior.intervals import Interval
 from ..posterior.matrices import PairSummary, clustered
 from ..posterior.nested import species_positions
 from .panels import MAX_NAMES, Key, legend, line, name_rows, panel, summary_of
-from .style import ASSOCIATION, BLUE, FAINT, GREY, INK, RED, inches, percent, setting, text
+from .style import (
+    ASSOCIATION,
+    BLUE,
+    CORRELATION,
+    FAINT,
+    GREY,
+    INK,
+    RED,
+    inches,
+    percent,
+    setting,
+    text,
+)
 
 #: Up to this many species, the upper triangle has the numbers.
 _MAX_ANNOTATED = 8
@@ -24,6 +36,8 @@ _MAX_ANNOTATED = 8
 MAX_UNCLUSTERED = 12
 #: The least probability of its sign at which a square has each side.
 _SIDES = {0.975: 0.96, 0.9: 0.62, 0.0: 0.3}
+#: The colour scale reaches at least this far, so that weak associations look weak.
+_LEAST_LIMIT = {ASSOCIATION: 1.0, CORRELATION: 0.5}
 _COLOURS = sns.blend_palette(["#6b2f00", RED, "0.95", BLUE, "#01304b"], as_cmap=True)
 
 
@@ -77,14 +91,14 @@ def plot_associations(
                 f"at= or term=. These have {idata.dims}; pick one covariate value with .sel."
             )
         pairs = PairSummary.of_draws(idata, Interval.of(ci_prob, ci_kind))
-        measure = "Latent correlation" if idata.name == "correlation" else ASSOCIATION
+        measure = CORRELATION if idata.name == "correlation" else ASSOCIATION
         at = {str(name): value.item() for name, value in idata.coords.items() if not value.ndim}
     else:
         options = {"at": at, "ci_prob": ci_prob, "ci_kind": ci_kind}
         pairs = PairSummary.of_table(
             summary_of(idata, edge_table, ["term", "p_sign"], **options), term
         )
-        unit = " per unit of" if isinstance(idata, xr.DataTree) else " with"
+        unit = "\nper unit of" if isinstance(idata, xr.DataTree) else "\nwith"
         measure = (
             ASSOCIATION if term == BASELINE else f"Change in log odds ratio{unit} {text(term)}"
         )
@@ -98,7 +112,7 @@ def plot_associations(
     side = max(3.2, 0.95 * n) if n <= _MAX_ANNOTATED else np.clip(0.135 * n, 5.5, 16)
     room = inches(pairs.species, _wrap(n)) * (n <= MAX_NAMES)
     ax = panel(ax, side + room + 2.1, side + room * _upright(pairs.species) + 0.8)
-    squares = _draw_squares(ax, pairs)
+    squares = _draw_squares(ax, pairs, _LEAST_LIMIT.get(measure, 0))
     key: Key = {
         label: line(marker="s", color=GREY, markersize=12 * size)
         for label, size in zip(
@@ -121,7 +135,9 @@ def plot_associations(
     ax.set_title(setting(at), fontsize="medium")
     legend(ax, key, title="Probability of sign", alignment="left")
     bar = ax.inset_axes((1 + 0.25 / side, 0, 0.16 / side, min(0.55, 3 / side)))
-    ax.figure.colorbar(squares, cax=bar).set_label(measure.replace(" (", "\n("), fontsize="small")
+    ax.figure.colorbar(squares, cax=bar).set_label(
+        measure.replace(" (log", "\n(log"), fontsize="small"
+    )
     bar.tick_params(labelsize="small")
     return ax
 
@@ -139,11 +155,11 @@ def _upright(names: list[str]) -> bool:
     return len(names) > _MAX_ANNOTATED or inches(names, _wrap(len(names))) > 0.95
 
 
-def _draw_squares(ax: Axes, pairs: PairSummary) -> PolyCollection:
+def _draw_squares(ax: Axes, pairs: PairSummary, least_limit: float) -> PolyCollection:
     cells = _cells(len(pairs.species)) & ~np.isnan(pairs.estimate) & ~pairs.prior_only
     sides = np.select([pairs.p_sign[cells] >= least for least in _SIDES], list(_SIDES.values()))
     corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
-    limit = abs(pairs.estimate[cells]).max(initial=0) or 1.0
+    limit = abs(pairs.estimate[cells]).max(initial=least_limit) or 1.0
     squares = PolyCollection(
         list(np.argwhere(cells)[:, None, ::-1] + sides[:, None, None] * corners),
         array=pairs.estimate[cells],

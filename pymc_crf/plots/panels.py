@@ -91,11 +91,12 @@ def triangle(names: Sequence[str], **share: Any) -> tuple[Figure, dict[tuple[int
             ax.remove()
             continue
         axes[j, row + 1] = ax
-        as_histogram(ax)
+        as_histogram(ax, 6 if share and n <= 3 else 4)
         if row == n - 1:
             ax.set_xlabel(text(names[j], wrap))
         if j == 0:
             ax.set_ylabel(text(names[row + 1], wrap), rotation=0, ha="right", va="center")
+    figure.align_xlabels()
     return figure, axes
 
 
@@ -123,14 +124,12 @@ def say_empty(ax: Axes) -> None:
     ax.set_xticks([])
 
 
-def as_histogram(ax: Axes) -> None:
+def as_histogram(ax: Axes, n_bins: int = 4) -> None:
     """Strip a panel to its x axis, since a histogram's height has no use."""
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.set_yticks([])
     ax.tick_params(labelsize="small")
-    ax.xaxis.set_major_locator(
-        MaxNLocator(5 if ax.get_shared_x_axes().get_siblings(ax)[1:] else 3, steps=[1, 2, 5, 10])
-    )
+    ax.xaxis.set_major_locator(MaxNLocator(n_bins, steps=[1, 2, 5, 10]))
 
 
 def rows_height(n: int) -> float:

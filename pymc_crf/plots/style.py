@@ -13,6 +13,7 @@ BLUE, ORANGE, GREEN = PALETTE[:3]
 RED = PALETTE[5]
 INK, GREY, FAINT = "0.1", "0.55", "0.88"
 ASSOCIATION = "Direct association (log odds ratio)"
+CORRELATION = "Latent correlation"
 
 
 def text(value: Any, width: int | None = None) -> str:
