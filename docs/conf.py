@@ -39,7 +39,10 @@ html_title = project
 html_static_path = ["_static"]
 html_css_files = ["site.css"]
 html_show_sourcelink = False
-html_sidebars = {"index": []}
+html_sidebars = {"index": [], "installing": []}
+# Examples need the width for their code.
+html_theme_options = {"secondary_sidebar_items": {"**": ["page-toc"], "gallery/*": []}}
+toc_object_entries_show_parents = "hide"
 html_context = {"default_mode": "light"}
 
 
@@ -75,6 +78,7 @@ sphinx_gallery_conf = {
     "remove_config_comments": True,
     "download_all_examples": False,
     "write_computation_times": False,
+    "min_reported_time": float("inf"),
     "image_srcset": ["2x"],
 }
 warnings.simplefilter("error", crf.ConvergenceWarning)

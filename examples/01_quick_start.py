@@ -28,13 +28,14 @@ edges["truth"] = data.truth["beta_cooccur"].values
 columns = ["species", "species_other", "truth", "estimate", "lower", "upper", "selected"]
 print(edges[columns].round(2).to_string(index=False))
 
-crf.plot_network(idata)
-
 # %%
 # The four real edges are found, with the right signs. In this sample *H. zosteropis* and Plas also
 # happen to go together, though they have no edge. Its interval barely clears 0: ``selected`` keeps
-# mistakes rare, and can't rule them out.
-#
+# mistakes rare, but can't rule them out.
+
+crf.plot_network(idata)
+
+# %%
 # The gaps
 # --------
 # Each untested cell gets a chance of infection, from all that is known of that bird.

@@ -11,6 +11,8 @@ import pandas as pd
 
 import pymc_crf as crf
 
+# sphinx_gallery_thumbnail_number = 3
+
 data = crf.datasets.load_zosterops()
 print(data)
 

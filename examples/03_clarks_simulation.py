@@ -11,6 +11,8 @@ import pandas as pd
 
 import pymc_crf as crf
 
+# sphinx_gallery_thumbnail_number = 4
+
 data = crf.datasets.load_four_species()
 fits = {
     likelihood: crf.fit(data, likelihood=likelihood, random_seed=1, progressbar=False)
@@ -43,7 +45,7 @@ crf.plot_edge_grid(fits["exact"])
 # %%
 # The same three edges stand out. The strongest is larger here, and all the intervals are wider,
 # because no record is counted twice. Under Clark's model, weak terms that the recipe never set,
-# such as the edge of species 3 with 4, look certain.
+# such as the edge of species 3 with 4, look real.
 
 edges = {
     name: crf.edge_table(fit).set_index(["term", "species", "species_other"])
@@ -61,7 +63,7 @@ print(pd.concat({k: e[["estimate", "lower", "upper"]] for k, e in edges.items()}
 crf.plot_ppc(crf.ppc_coinfection(fits["clark"], source="factors"))
 
 # %%
-# The exact network can predict new sites by itself, and matches every pair.
+# The exact network can predict new sites by itself, and matches every pair almost by construction.
 
 crf.plot_ppc(crf.ppc_coinfection(fits["exact"]))
 

@@ -49,15 +49,16 @@ print(edges.groupby("real")[["selected", "sizeable"]].sum().assign(of=edges["rea
 # %%
 # The three chains stand out.
 
-crf.plot_associations(idata)
+crf.plot_associations(idata, species=plants)
 
 # %%
-# A stricter ``false_sign_rate`` clears most of the chance edges from the graph.
+# A stricter ``false_sign_rate`` also thins out the chance edges.
 
-crf.plot_network(idata, false_sign_rate=0.005)
+crf.plot_network(idata, species=plants, false_sign_rate=0.005)
 
 # %%
 # What explains each plant?
 # -------------------------
+# For most, the other plants in a plot say more than its moisture does.
 
 crf.plot_variance_partition(idata)

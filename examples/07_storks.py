@@ -12,6 +12,8 @@ A nest may fail outright, or succeed with some number of young. A count family m
 
 import pymc_crf as crf
 
+# sphinx_gallery_thumbnail_number = 4
+
 data = crf.datasets.load_blackstork()
 print(data)
 idata = crf.fit(data, random_seed=1, progressbar=False)

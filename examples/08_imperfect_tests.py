@@ -7,6 +7,7 @@ infections, and the test for ranavirus 80%. We fit the results at face value, th
 known of the tests, and then from a design that repeats each test.
 """
 
+import matplotlib.pyplot as plt
 import pandas as pd
 
 import pymc_crf as crf
@@ -59,6 +60,13 @@ print(pd.concat(shares)[interval].round(2))
 
 edges = pd.concat({name: crf.edge_table(fit) for name, fit in fits.items()}).droplevel(1)
 print(edges[interval].round(2))
+
+_, ax = plt.subplots(figsize=(6, 2.4), layout="constrained")
+ax.hlines(edges.index, edges["lower"], edges["upper"])
+ax.plot(edges["estimate"], edges.index, "o")
+ax.axvline(stated["beta_cooccur"], color="black", linestyle="dashed", label="truth")
+ax.set(xlabel="Log odds ratio, with its 89% interval", xlim=(0, None), ylim=(2.5, -0.5))
+ax.legend(loc="lower left")
 
 # %%
 # Which negatives are suspect?

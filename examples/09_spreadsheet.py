@@ -59,7 +59,8 @@ print(data)
 # Fit it
 # ------
 # Results come in the sheet's own names and units. These odds ratios are for each gram, and for
-# males against females. Heavier voles have more *Babesia* and males more cowpox, as simulated.
+# males against females. Heavier voles have more *Babesia* and males more cowpox, as simulated. They
+# also have less *Bartonella*, only because it avoids *Babesia*.
 
 idata = crf.fit(data, random_seed=1, progressbar=False)
 effects = crf.effect_table(idata).query("kind == 'marginal'")

@@ -13,6 +13,8 @@ import pymc as pm
 
 import pymc_crf as crf
 
+# sphinx_gallery_thumbnail_number = 2
+
 species = ["Eimeria a", "Eimeria b", "Eimeria c", "Taenia a", "Taenia b", "Taenia c"]
 genus = np.array([name.split()[0] for name in species])
 first, second = np.triu_indices(len(species), 1)  # the order of the pairs

@@ -17,6 +17,8 @@ from scipy import stats
 
 import pymc_crf as crf
 
+# sphinx_gallery_thumbnail_number = 3
+
 # %%
 # A posterior that we know
 # ------------------------
