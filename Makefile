@@ -27,13 +27,10 @@ $(VENV)/pyvenv.cfg:
 	@python="$$(PYTHON='$(PYTHON)' sh scripts/find_python.sh)" && \
 		echo "Creating $(VENV) with $$python" && "$$python" -m venv $(VENV)
 
-# An environment that uv made has no pip.
-$(BIN)/pip3: | $(VENV)/pyvenv.cfg
-	$(BIN)/python -m ensurepip
-
 $(VENV)/test.stamp: EXTRA := [test]
 $(VENV)/docs.stamp: EXTRA := [docs]
-$(VENV)/package.stamp $(VENV)/test.stamp $(VENV)/docs.stamp: pyproject.toml | $(BIN)/pip3
+$(VENV)/package.stamp $(VENV)/test.stamp $(VENV)/docs.stamp: pyproject.toml | $(VENV)/pyvenv.cfg
 	@echo "Installing pymc_crf$(EXTRA) into $(VENV). The first time takes a few minutes."
+	@test -e $(BIN)/pip3 || $(BIN)/python -m ensurepip  # an environment that uv made has no pip
 	$(BIN)/python -m pip install --quiet --editable '.$(EXTRA)'
 	@touch $@
