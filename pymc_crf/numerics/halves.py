@@ -60,7 +60,7 @@ class Network(Half):
     """The Markov network. Rows with more than ``max_exact`` free cells get Gibbs sampling."""
 
     # A chance is averaged over posterior draws as well, whereas a draw must have mixed by itself.
-    _SWEEPS_FOR_CHANCES, _SWEEPS_FOR_DRAWS = 60, 200
+    _SWEEPS_FOR_CHANCES, _SWEEPS_FOR_DRAWS = 80, 200
 
     def __init__(self, rows: Rows, family: type[Presence], max_exact: int = 12) -> None:
         super().__init__(rows, family)
@@ -85,13 +85,17 @@ class Factors(Half):
 
     def log_likelihood(self, coefs: Coefficients, seed: int) -> Array:
         """Return the log probability of each distinct row's records."""
-        return self._run(coefs, self.family.log_weights(coefs), self._all, False, seed)[0]
+        return self.condition(coefs, seed)[0]
 
     def chances(self, coefs: Coefficients, seed: int, present: Sequence[int] = ()) -> Array:
-        if self._blank and not present and len(coefs["loadings"]):
+        return super().chances(coefs, seed, present) if present else self.condition(coefs, seed)[1]
+
+    def condition(self, coefs: Coefficients, seed: int) -> tuple[Array, Array]:
+        """Return `log_likelihood` and `chances` for the price of one."""
+        if self._blank and len(coefs["loadings"]):
             # With nothing given, each species needs only the total variance of its factors.
             coefs = coefs | {"loadings": np.linalg.norm(coefs["loadings"], axis=0, keepdims=True)}
-        return super().chances(coefs, seed, present)
+        return self._run(coefs, self.family.log_weights(coefs), self._all, False, seed)
 
     def _states(
         self, coefs: Coefficients, log_weights: Array, index: Array, draw: bool, seed: int

@@ -2,17 +2,32 @@
 
 import numpy as np
 
-from .compiled import Array, edges_of, kernel, linear_predictor, step
+from .compiled import Array, add_scaled, edges_of, kernel, linear_predictor, step
 from .states import fold_states, free_field, split_cells, weigh_states
+
+#: Gibbs sampling stops early once a cell's error is proved to be below this.
+_TOLERANCE = 1e-4
 
 
 @step
-def _gibbs(
-    n: int, field: Array, theta: Array, free: Array, sweeps: int, state: Array, chance: Array
-) -> None:
-    # Starts from independent draws. Leaves the last state, and each cell's conditional chance
-    # averaged over the later two thirds of the sweeps. Uses up field.
-    burn = sweeps // 3
+def _sweeps_to_mix(n: int, theta: Array, free: Array, among: Array) -> float:
+    # Copies the free cells' edges to among. Flipping a cell moves another's chance by at most a
+    # quarter of their edge, so each sweep shrinks the error by the factor `pull` (Dobrushin).
+    pull = _TOLERANCE
+    for a in range(n):
+        total = 0.0
+        for b in range(n):
+            among[a, b] = theta[free[a], free[b]]
+            total += abs(among[a, b]) / 4
+        pull = max(pull, total)
+    return 2 + np.log(_TOLERANCE) / np.log(pull) if pull < 1 else np.inf
+
+
+@step
+def _gibbs(n: int, field: Array, among: Array, sweeps: int, state: Array, chance: Array) -> None:
+    # Starts with every cell absent. Leaves the last state, and each cell's conditional
+    # chance averaged over the later half of the sweeps. Uses up field.
+    burn = sweeps // 2
     for a in range(n):
         state[a] = chance[a] = 0.0
     for sweep in range(sweeps):
@@ -23,8 +38,7 @@ def _gibbs(
             change = (np.random.random() < p) - state[a]
             if change:
                 state[a] += change
-                for b in range(n):
-                    field[b] += change * theta[free[a], free[b]]
+                add_scaled(field[:n], change, among[a])
 
 
 @step
@@ -58,16 +72,17 @@ def network_states(
 ) -> Array:
     """Return, for each of ``rows``, the chances of presence given its records, or a ``draw``.
 
-    A row with up to ``max_exact`` free cells is enumerated, and one with more gets ``sweeps`` Gibbs
-    sweeps. Chances use the same random numbers in every row, so that a row's answer does not depend
-    on its neighbours. Drawing is fastest when repeats in ``rows`` are adjacent.
+    A row with up to ``max_exact`` free cells is enumerated, and one with more gets Gibbs sampling,
+    for at most ``sweeps`` sweeps. Chances use the same random numbers in every row, so that a row's
+    answer does not depend on its neighbours. Drawing is fastest when repeats in ``rows`` are
+    adjacent.
     """
     n_species = log_weights.shape[1]
     result = np.empty((len(rows), n_species))
     eta, field = np.empty(n_species), np.empty(n_species)
     state, chance = np.empty(n_species), np.empty(n_species)
     theta, moments = np.empty((n_species, n_species)), np.empty((n_species, n_species))
-    states = np.empty(1 << min(n_species, max_exact))
+    among, states = np.empty((n_species, n_species)), np.empty(1 << min(n_species, max_exact))
     free = np.empty(n_species, np.int64)
     np.random.seed(seed)
 
@@ -91,7 +106,9 @@ def network_states(
         if n > max_exact:
             if not draw:
                 np.random.seed(seed)
-            _gibbs(n, field, theta, free, sweeps, state, chance)
+            # A chance is a mean over sweeps, so it goes on after the start is forgotten.
+            needed = _sweeps_to_mix(n, theta, free, among) * (1 if draw else 2)
+            _gibbs(n, field, among, int(min(needed, sweeps)), state, chance)
             for a in range(n):
                 present[free[a]] = state[a] if draw else chance[a]
         elif draw:

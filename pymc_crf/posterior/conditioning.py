@@ -1,6 +1,6 @@
 """Put a half to work on some rows, draw by draw. Every prediction and replicate comes from here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
 
@@ -15,6 +15,10 @@ from ..numerics.likelihoods import Conditionals, Exact, Pseudo
 from ..numerics.rows import Rows, Variants
 from .draws import Draws
 from .fitted import Fitted
+from .parallel import threaded_map
+
+#: With fewer cells than this, a draw takes too little time for threads to pay.
+_CELLS_FOR_THREADS = 3000
 
 
 class Conditioned:
@@ -47,6 +51,11 @@ class Conditioned:
             return Exact(self.rows, self.draws.family)
         return Pseudo(self.rows, self.draws.prevalence)
 
+    def each_draw[R](self, function: Callable[[int], R]) -> Iterator[R]:
+        """Yield ``function(d)`` for each draw in turn, using every core if the rows are many."""
+        apply = threaded_map if self.rows.y.size >= _CELLS_FOR_THREADS else map
+        return apply(function, range(len(self.draws)))
+
     def coefs(self, d: int, source: Source | None = None) -> Coefficients:
         """Return the coefficient arrays of draw ``d``."""
         return self.draws.coefs(source or self.source, d, self._new_levels)
@@ -70,7 +79,17 @@ class Conditioned:
 
     def chances(self, d: int) -> tuple[Array, Array]:
         """Return each variant's chances of presence, and its share of its row."""
+        if self.source == "factors" and self._informed:
+            return self.scored_chances(d)[1:]
         return self.half.chances(self.coefs(d), d)[self.rows.distinct], self.shares(d)
+
+    def scored_chances(self, d: int) -> tuple[Array, Array, Array]:
+        """Return `log_likelihood` and both results of `chances`; the factors need one pass."""
+        if self.source == "network":
+            return self.log_likelihood(d), *self.chances(d)
+        logp, chances = self.factors.condition(self.coefs(d), d)
+        totals, shares = self.rows.mix(logp)
+        return totals, chances[self.rows.distinct], shares
 
     def all_present(self, d: int, chances: Array, species: Sequence[int]) -> Array:
         """Return each variant's chance that all of some species are present, by the chain rule."""
@@ -102,9 +121,11 @@ class Conditioned:
         )
         return if_absent + chances * (if_present - if_absent)
 
-    def complete(self, d: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    def complete(
+        self, d: int, rng: np.random.Generator, rows: Array | slice = slice(None)
+    ) -> tuple[Array, Array, Array]:
         """Draw presence given the records. Return it, new records for it, and the variants used."""
-        coefs, chosen = self.coefs(d), self._choose(d, rng)
+        coefs, chosen = self.coefs(d), self._choose(d, rng)[rows]
         index = self.rows.distinct[chosen]
         present = self.half.complete(coefs, index, rng)
         return present, self.half.family.draw(coefs, index, present, rng), chosen
@@ -142,7 +163,12 @@ class ClarkConditioned(Conditioned):
 
     def chances(self, d: int) -> tuple[Array, Array]:
         """Return each way's presences, and its share of its row."""
-        return self.rows.y[self.rows.distinct], self.shares(d)
+        return self.scored_chances(d)[1:]
+
+    def scored_chances(self, d: int) -> tuple[Array, Array, Array]:
+        """Return `log_likelihood` and both results of `chances`."""
+        totals, shares = self._by_both(d)
+        return totals, self.rows.y[self.rows.distinct], shares
 
     def _by_both(self, d: int) -> tuple[Array, Array]:
         network = self._conditionals.values(self.coefs(d, "network"))

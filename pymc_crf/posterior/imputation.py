@@ -174,8 +174,7 @@ class Gaps:
         moments = np.zeros((2, *origin.shape))
         for half, weight, values in self._halves(draws):
             total, total_shares = np.zeros_like(chances), np.zeros(len(values))
-            for d in range(len(draws)):
-                by_variant, shares = half.chances(d)
+            for d, (by_variant, shares) in enumerate(half.each_draw(half.chances)):
                 if of_records:
                     by_variant = half.positive_records(d, by_variant)
                 total += half.rows.average(by_variant, shares)
@@ -198,7 +197,7 @@ class Gaps:
             for half, weight, values in halves:
                 mine = (turn >= 0) & (turn < weight)
                 turn -= weight
-                present, records, chosen = (part[mine] for part in half.complete(d, rng))
+                present, records, chosen = half.complete(d, rng, mine)
                 rows = self.rows[mine]
                 table.present[rows], table.covariates[rows] = present, values[chosen]
                 table.records[rows] = np.where(np.isnan(y[rows]), records, y[rows])

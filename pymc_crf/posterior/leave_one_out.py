@@ -151,7 +151,7 @@ def _alike(variants: Variants) -> tuple[Array, Array]:
 
 
 def _by_draw(rows: Conditioned) -> Array:
-    return np.column_stack([rows.log_likelihood(d) for d in range(len(rows.draws))])
+    return np.column_stack(list(rows.each_draw(rows.log_likelihood)))
 
 
 def _smoothed(terms: Array) -> tuple[Array, Array]:

@@ -1,8 +1,7 @@
 """Predict new rows from their covariates and from whichever species were recorded in them."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
 
@@ -20,6 +19,7 @@ from .conditioning import Conditioned
 from .draws import Draws
 from .fitted import Fitted
 from .intervals import Interval
+from .parallel import bounded_map
 from .stacking import Blend
 
 #: Draws × rows × species in a chunk, and the most chunks that wait in an executor.
@@ -100,7 +100,8 @@ def predict(
     tasks = (Variants.plain(design.take(rows), y[rows]) for rows in chunks)
     summary = np.empty((3, len(y), width))
     with nullcontext(executor) if executor else ThreadPoolExecutor(available_cores()) as pool:
-        for rows, part in zip(chunks, _bounded_map(pool, predictor, tasks), strict=True):
+        parts = bounded_map(pool, predictor, tasks, _IN_FLIGHT)
+        for rows, part in zip(chunks, parts, strict=True):
             summary[:, rows] = part
     if (failed := np.isnan(summary[0]).any(1)).any():
         raise ValueError(
@@ -122,18 +123,6 @@ def _positions(species: list[str], names: Sequence[str]) -> list[int]:
     if unknown := [name for name in names if name not in species]:
         raise ValueError(f"together names {unknown}, which are not among the species {species}.")
     return [species.index(name) for name in dict.fromkeys(names)]
-
-
-def _bounded_map[T, R](
-    pool: Executor, function: Callable[[T], R], tasks: Iterable[T]
-) -> Iterator[R]:
-    waiting: deque[Future[R]] = deque()
-    for task in tasks:
-        waiting.append(pool.submit(function, task))
-        if len(waiting) >= _IN_FLIGHT:
-            yield waiting.popleft().result()
-    while waiting:
-        yield waiting.popleft().result()
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,7 +68,7 @@ def log_densities(idata: xr.DataTree, *, source: str | None = None) -> xr.DataTr
 
     everything = Draws(fitted, np.arange(len(fitted)))
     table = FittedRows(spec, half).conditioned(everything, np.arange(len(spec.data)))
-    totals = np.array([table.log_likelihood(d).sum() for d in range(len(fitted))])
+    totals = np.array([terms.sum() for terms in table.each_draw(table.log_likelihood)])
 
     # Loadings are not identified, and ArviZ cannot judge a constant.
     varying = [

@@ -140,12 +140,13 @@ def _left_out(
 ) -> tuple[Array, float]:
     """Return the probability of each hidden record, and the median share of draws that count."""
     with_them, without = Conditioned(draws, source, full), Conditioned(draws, source, rest)
-    log_ratios, scores = np.empty((len(draws), len(hidden))), np.empty((len(draws), hidden.sum()))
-    for d in range(len(draws)):
-        log_ratios[d] = without.log_likelihood(d) - with_them.log_likelihood(d)
-        chances, shares = without.chances(d)
+
+    def score(d: int) -> tuple[Array, Array]:
+        logp, chances, shares = without.scored_chances(d)
         records = without.record_chances(d, chances, with_them.half.family)
-        scores[d] = without.rows.average(records, shares)[hidden]
+        return logp - with_them.log_likelihood(d), without.rows.average(records, shares)[hidden]
+
+    log_ratios, scores = map(np.array, zip(*without.each_draw(score), strict=True))
 
     # Truncated importance sampling (Ionides 2008).
     ratios = np.exp(log_ratios - log_ratios.max(0))

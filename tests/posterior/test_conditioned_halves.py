@@ -3,10 +3,13 @@
 import enumerated as brute
 import numpy as np
 import pytest
+import xarray as xr
 from scipy.special import expit, log_expit, logsumexp, softmax
 from support import constructed
 
+import pymc_crf as crf
 from pymc_crf.numerics.halves import Network
+from pymc_crf.posterior import conditioning
 from pymc_crf.posterior.conditioning import Conditioned, replicates
 from pymc_crf.posterior.draws import Draws
 from pymc_crf.posterior.fitted import Fitted
@@ -44,6 +47,33 @@ def test_gibbs_chances_average_to_the_exact_ones():
     runs = np.array([gibbs.chances(exact.coefs(0), seed) for seed in range(400)])
     assert runs.std(0).max() > 0.01
     np.testing.assert_allclose(runs.mean(0), exact.half.chances(exact.coefs(0), 0), atol=0.015)
+
+
+@pytest.mark.parametrize("edge", [0.0, 0.15, 0.5, 1.0])
+def test_gibbs_sampling_does_not_stop_before_it_has_mixed(edge):
+    # Equal edges pull together, so a chain that starts empty is slow to fill. Half the states
+    # mirror the other half, which makes every chance one half.
+    data = brute.community(7, 2).with_records(np.full((2, 7), np.nan))
+    terms = {"alpha": -3 * edge, "beta_cooccur": edge, "lv_coefs": np.zeros((1, 7, 1))}
+    table = conditioned(data, terms, "network")
+    gibbs, coefs = Network(table.rows, table.draws.family, max_exact=0), table.coefs(0)
+    drawn = gibbs.complete(coefs, np.zeros(10_000, int), np.random.default_rng(0))
+    chances = [gibbs.chances(coefs, seed)[0] for seed in range(4000)]
+    np.testing.assert_allclose([drawn.mean(), np.mean(chances)], 0.5, atol=0.015)
+
+
+@pytest.mark.filterwarnings("ignore:Pareto k is above")
+def test_threads_change_no_answer(monkeypatch):
+    data, terms = brute.community(15, 10, gaps=0.8), brute.random_terms(15, 3, 30, spread=0.2)
+    idata = constructed(data, "pseudo", 3, 30, **terms)
+
+    def answers():
+        filled = [crf.impute(idata, source=s)["probability"] for s in ("network", "factors")]
+        return xr.Dataset(dict(zip("abc", [*filled, crf.loo(idata).elpd_i], strict=True)))
+
+    in_turn = answers()
+    monkeypatch.setattr(conditioning, "_CELLS_FOR_THREADS", 0)
+    xr.testing.assert_identical(answers(), in_turn)
 
 
 @pytest.mark.parametrize("method", ["exact", "gibbs", "factors"])
