@@ -4,9 +4,35 @@ import itertools
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from scipy.special import expit, log_expit, softmax
 
 import pymc_crf as crf
+
+MEAN = np.exp(0.7)
+# The Community's options, the family's terms, and a record's law if absent and if present.
+FAMILIES = {
+    "tests": (
+        {"sensitivity": 0.7, "specificity": 0.9},
+        {"sensitivity": 0.7, "specificity": 0.9},
+        (stats.bernoulli(0.1), stats.bernoulli(0.7)),
+    ),
+    "binomial": (
+        {"family": "binomial", "trials": 3},
+        {"detection": 0.4},
+        (stats.bernoulli(0), stats.binom(3, 0.4)),
+    ),
+    "poisson": (
+        {"family": "poisson", "offset": 0.2},
+        {"alpha_count": 0.5},
+        (stats.bernoulli(0), stats.poisson(MEAN)),
+    ),
+    "negative_binomial": (
+        {"family": "negative_binomial"},
+        {"alpha_count": 0.7, "dispersion": 1.5},
+        (stats.bernoulli(0), stats.nbinom(1.5, 1.5 / (1.5 + MEAN))),
+    ),
+}
 
 
 def community(n_species=3, n_rows=12, gaps=0.3, seed=0, **options):
@@ -99,3 +125,18 @@ def clark_weights(terms, d, x, record):
 
 def rows(data):
     return zip(data.frame["x"], data.y, strict=True)
+
+
+def family_table(name, n_rows=12):
+    """Return a table of one of `FAMILIES`, and that family's terms for both halves."""
+    options, values, _ = FAMILIES[name]
+    data = community(3, n_rows, **options)
+    data = data if name == "tests" else data.with_records(data.y * [1, 2, 3])
+    return data, {key + end: value for key, value in values.items() for end in ("", "_marginal")}
+
+
+def record_weights(name, record):
+    """Return the probability of a row's records in each state."""
+    if_absent, if_present = FAMILIES[name][2]
+    cells = np.where(states(len(record)) == 1, if_present.pmf(record), if_absent.pmf(record))
+    return cells[:, ~np.isnan(record)].prod(1)

@@ -58,43 +58,16 @@ def test_a_table_without_gaps_comes_back_as_it_was():
     assert (result["probability"] == data.y).all() and (result["completed"] == data.y).all()
 
 
-MEAN = np.exp(0.7)
-FAMILIES = {
-    "tests": (
-        {"sensitivity": 0.7, "specificity": 0.9},
-        {"sensitivity": 0.7, "specificity": 0.9},
-        (stats.bernoulli(0.1), stats.bernoulli(0.7)),
-    ),
-    "binomial": (
-        {"family": "binomial", "trials": 3},
-        {"detection": 0.4},
-        (stats.bernoulli(0), stats.binom(3, 0.4)),
-    ),
-    "poisson": (
-        {"family": "poisson", "offset": 0.2},
-        {"alpha_count": 0.5},
-        (stats.bernoulli(0), stats.poisson(MEAN)),
-    ),
-    "negative_binomial": (
-        {"family": "negative_binomial"},
-        {"alpha_count": 0.7, "dispersion": 1.5},
-        (stats.bernoulli(0), stats.nbinom(1.5, 1.5 / (1.5 + MEAN))),
-    ),
-}
-
-
 @pytest.mark.parametrize("source", SOURCES)
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", brute.FAMILIES)
 def test_each_family_equals_enumeration(family, source):
-    options, values, (if_absent, if_present) = FAMILIES[family]
-    data, terms, y = brute.community(**options), brute.random_terms(3), brute.states(3)
-    data = data if family == "tests" else data.with_records(data.y * [1, 2, 3])
-    values = {name + end: value for name, value in values.items() for end in ("", "_marginal")}
+    (data, values), terms, y = brute.family_table(family), brute.random_terms(3), brute.states(3)
     idata = constructed(data, n_draws=3, **terms, **values)
-    shares = []
-    for x, record in brute.rows(data):
-        cells = np.where(y == 1, if_present.pmf(record), if_absent.pmf(record))
-        shares.append(brute.given(terms, x, source, cells[:, ~np.isnan(record)].prod(1)).mean(0))
+    if_absent, if_present = brute.FAMILIES[family][2]
+    shares = [
+        brute.given(terms, x, source, brute.record_weights(family, record)).mean(0)
+        for x, record in brute.rows(data)
+    ]
     chance, gaps = shares @ y, np.isnan(data.y)
     mean = chance * if_present.mean() + (1 - chance) * if_absent.mean()
     positive = chance * if_present.sf(0) + (1 - chance) * if_absent.sf(0)
@@ -121,7 +94,8 @@ def test_a_new_groups_counts_have_the_lognormal_mean():
 
 
 @pytest.mark.parametrize(
-    ("likelihood", "source"), [("exact", "network"), ("exact", "factors"), ("clark", None)]
+    ("likelihood", "source"),
+    [("exact", "network"), ("exact", "factors"), ("pseudo", "factors"), ("clark", None)],
 )
 def test_a_missing_covariate_is_weighed_by_the_records(likelihood, source):
     frame = brute.community(3, 21).frame
@@ -150,6 +124,22 @@ def test_a_missing_covariate_is_weighed_by_the_records(likelihood, source):
     recorded = result.drop_sel(obs=[5, 15])
     np.testing.assert_array_equal(recorded["covariate_mean"], frame["x"].dropna())
     assert not recorded["covariate_sd"].any()
+
+
+def test_a_pseudo_network_leaves_a_missing_covariate_to_the_factors():
+    frame = brute.community(3, 21).frame
+    frame.loc[[5, 15], ["s0", "s1", "s2", "x"]] = [1, 0, np.nan, np.nan]  # x keeps its mean of 0
+    data = crf.Community(frame, ["s0", "s1", "s2"], "x", standardize=False)
+    terms, (variants, values) = brute.random_terms(3, n_draws=1), covariate_variants(data)
+    idata, record = constructed(data, "pseudo", n_draws=1, **terms), brute.agreeing(data.y[5])
+    xs = values["x"].to_numpy()[variants.source == 5]
+    shares = np.exp(variants.log_share[variants.source == 5])
+    shares *= [brute.state_chances(terms, 0, x, "factors") @ record for x in xs]
+    by_value = [brute.given(terms, x, "network", record)[0] @ brute.states(3) for x in xs]
+    found = crf.impute(idata, source="network")["probability"][5]
+    np.testing.assert_allclose(found, shares @ by_value / shares.sum(), atol=1e-3)
+    predicted = crf.predict(idata, frame.loc[[5] * len(xs)].assign(x=xs), source="network")
+    np.testing.assert_allclose(predicted["probability"], by_value)
 
 
 def test_untested_groups_categories_and_rows_are_marked():

@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 from support import constructed
 
 import pymc_crf as crf
+from pymc_crf.numerics.covariate_gaps import covariate_variants
 from pymc_crf.posterior import leave_one_out
 from pymc_crf.posterior.conditioning import Conditioned
 from pymc_crf.posterior.draws import Draws
@@ -54,6 +55,41 @@ def test_it_is_arvizs_loo_of_the_enumerated_likelihood(source):
     )
     for name in ("elpd", "p", "elpd_i", "pareto_k"):
         np.testing.assert_allclose(ours[name], theirs[name], atol=1e-3)
+
+
+def assert_scores(result, chances):
+    """Compare with importance sampling of the records' probabilities (row, draw)."""
+    recorded = (np.abs(chances - 1) > 1e-9).any(1)
+    weights, _ = weights_without(np.log(chances[recorded]))
+    expected = np.log((weights * chances[recorded]).sum(1))
+    np.testing.assert_allclose(result.elpd_i[recorded], expected, atol=1e-3)
+    assert result.elpd == pytest.approx(expected.sum(), abs=5e-3)
+
+
+@pytest.mark.parametrize("source", ["network", "factors"])
+@pytest.mark.parametrize("family", brute.FAMILIES)
+def test_each_family_sums_presence_out(family, source):
+    (data, values), terms = brute.family_table(family, 8), model("exact")[1]
+    chances = [
+        [brute.state_chances(terms, d, x, source) for d in range(N_DRAWS)]
+        @ brute.record_weights(family, y)
+        for x, y in brute.rows(data)
+    ]
+    idata = constructed(data, "exact", 1, N_DRAWS, **terms, **values)
+    assert_scores(crf.loo(idata, source=source), np.array(chances))
+
+
+@pytest.mark.parametrize("source", ["network", "factors"])
+def test_a_missing_covariate_is_summed_out(source):
+    data, terms, _ = model("exact")
+    frame = data.frame.assign(x=data.frame["x"].mask(data.frame.index.isin([2, 5])))
+    data = crf.Community(frame, data.species, "x", standardize=False)
+    (variants, values), chances = covariate_variants(data), np.zeros((8, N_DRAWS))
+    for row, x, log_share in zip(variants.source, values["x"], variants.log_share, strict=True):
+        states = [brute.state_chances(terms, d, x, source) for d in range(N_DRAWS)]
+        chances[row] += np.exp(log_share) * (states @ brute.agreeing(data.y[row]))
+    assert len(values) > len(data)
+    assert_scores(crf.loo(constructed(data, "exact", 1, N_DRAWS, **terms), source=source), chances)
 
 
 def test_it_equals_refitting_a_conjugate_model():

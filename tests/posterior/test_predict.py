@@ -1,5 +1,5 @@
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import arviz as az
 import enumerated as brute
@@ -213,16 +213,30 @@ def test_a_row_does_not_depend_on_its_chunk_or_executor(monkeypatch):
     xr.testing.assert_allclose(whole, apart.sortby("obs"), atol=1e-6)
 
 
-def test_memory_is_that_of_a_chunk(monkeypatch):
-    idata, new = constructed(brute.community(4), n_draws=400), pd.DataFrame({"x": np.zeros(3000)})
-    monkeypatch.setattr(prediction, "_CHUNK_SIZE", 600_000)
-    crf.predict(idata, new[:1], source="network")
-    with ThreadPoolExecutor(1) as pool:
-        tracemalloc.start()
-        crf.predict(idata, new, source="network", executor=pool)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    assert peak < 3000 * 4 * 400 * 4 / 2  # half of all the draws in single precision
+class OncePerSize(Executor):
+    """For rows that are all alike: works out one chunk of each size, and copies the answer."""
+
+    def __init__(self):
+        self.answers = {}
+
+    def submit(self, function, rows):
+        if len(rows.y) not in self.answers:
+            self.answers[len(rows.y)] = function(rows)
+        future = Future()
+        future.set_result(self.answers[len(rows.y)].copy())
+        return future
+
+
+def test_memory_is_that_of_a_chunk():
+    idata = constructed(brute.community(10), n_draws=1000, alpha=1.0)
+    new, options = pd.DataFrame({"x": np.zeros(50_000)}), {"source": "network", "n_samples": 1000}
+    crf.predict(idata, new[:1], source="network", n_samples=1)
+    tracemalloc.start()
+    result = crf.predict(idata, new, executor=OncePerSize(), **options)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(result["probability"], expit(1))
+    assert peak < 120e6  # all the draws would take 2 GB in single precision
 
 
 @pytest.mark.parametrize("n_draws", [2, 7, 100])

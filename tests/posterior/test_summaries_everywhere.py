@@ -1,5 +1,7 @@
 """Every summary on every kind of model, before and after saving."""
 
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -14,7 +16,8 @@ OF_PAIRS = ["associations", "edge_table", "to_networkx", "centrality", "ppc_coin
 OF_COUNTS = ["ppc_zeros", "ppc_dispersion"]
 OF_COVARIATES = ["effect_table", "response_curves"]
 OTHERS = ["latent_correlations", "prevalence", "ppc_prevalence", "ppc_richness"]
-OTHERS += ["replicate_tables", "variance_partition", "simulate"]
+OTHERS += ["replicate_tables", "variance_partition", "simulate", "impute", "predict"]
+OF_POSTERIORS = ["half_weights", "loo", "log_densities", "convergence"]
 NO_SIGMA = {"beta_site": pm.Normal.dist(), "beta_site_species_marginal": pm.Normal.dist()}
 CASES = {
     "pseudo": ({}, {"likelihood": "pseudo"}, OF_COUNTS),
@@ -45,10 +48,13 @@ def table():
 
 
 def numbers(result):
-    if isinstance(result, xr.Dataset):
-        result = result.get("lower", result.get("replicated"))
-    elif isinstance(result, pd.DataFrame):
-        result = result["lower"]
+    if isinstance(result, xr.Dataset | pd.DataFrame):
+        names = ("lower", "replicated", "probability", "network", "r_hat")
+        result = next(result[name] for name in names if name in result)
+    elif isinstance(result, xr.DataTree):
+        result = result["log_likelihood"]["ys"]
+    elif hasattr(result, "elpd_i"):
+        result = result.elpd_i
     elif isinstance(result, crf.Community):
         result = result.y
     elif not isinstance(result, xr.DataArray):
@@ -64,7 +70,7 @@ def test_each_summary_works_or_says_why_not(case, tmp_path):
     idata.to_netcdf(tmp_path / "result.nc")
     options = {name: {"by": "species"} for name in ("prevalence", "ppc_coinfection", "ppc_zeros")}
     options |= {"response_curves": {"covariate": "species"}, "simulate": {"random_seed": 1}}
-    options["to_networkx"] = {"all_edges": True}
+    options |= {"to_networkx": {"all_edges": True}, "predict": {"new": table().dropna(subset="x")}}
     with xr.open_datatree(tmp_path / "result.nc") as reopened:
         for name in OF_PAIRS + OF_COUNTS + OF_COVARIATES + OTHERS:
             summary = partial(getattr(crf, name), **options.get(name, {}))
@@ -75,3 +81,29 @@ def test_each_summary_works_or_says_why_not(case, tmp_path):
             values = numbers(summary(reopened))
             assert np.isfinite(values).mean() > 0.8, name
             np.testing.assert_array_equal(values, numbers(summary(idata)), name)
+
+
+def summaries(idata):
+    """Return the numbers of every summary that a fit of the simulated birds has."""
+    options = {
+        "response_curves": {"covariate": "prop_zos"},
+        "simulate": {"random_seed": 1},
+        "predict": {"new": pd.DataFrame({"prop_zos": [-1, 1], "island": ["A", "new"], "Plas": 1})},
+    }
+    return {
+        name: numbers(getattr(crf, name)(idata, **options.get(name, {})))
+        for name in OF_PAIRS + OF_COVARIATES + OTHERS + OF_POSTERIORS
+    }
+
+
+def test_a_saved_fit_gives_the_same_summaries_in_a_new_process(zosterops_fit, tmp_path):
+    zosterops_fit.to_netcdf(tmp_path / "fit.nc")
+    subprocess.run([sys.executable, __file__], cwd=tmp_path, check=True)
+    with np.load(tmp_path / "summaries.npz") as theirs:
+        for name, values in summaries(zosterops_fit).items():
+            assert np.isfinite(values).mean() > 0.8, name
+            np.testing.assert_array_equal(theirs[name], values, name)
+
+
+if __name__ == "__main__":  # the new process
+    np.savez("summaries.npz", **summaries(xr.open_datatree("fit.nc")))
