@@ -12,11 +12,16 @@ import pymc_crf as crf
 HELD_OUT = ("zosterops", "eucalypts", "aravo")
 
 
-def read_public(name: str) -> pd.DataFrame:
-    """Return a CSV file in the folder ``PYMC_CRF_DATA``."""
+def public_path(name: str) -> Path:
+    """Return the path of a file in the folder ``PYMC_CRF_DATA``."""
     if not os.environ.get("PYMC_CRF_DATA"):
         raise SystemExit(f"Set PYMC_CRF_DATA to the folder that holds {name}.")
-    return pd.read_csv(Path(os.environ["PYMC_CRF_DATA"], name))
+    return Path(os.environ["PYMC_CRF_DATA"], name)
+
+
+def read_public(name: str) -> pd.DataFrame:
+    """Return a CSV file in that folder."""
+    return pd.read_csv(public_path(name))
 
 
 def zosterops_masked() -> crf.Community:
