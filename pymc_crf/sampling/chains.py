@@ -104,26 +104,31 @@ def _start_worker(job: _Job) -> None:
 
 def _tuning(density: Density, settings: Settings) -> dict[str, Any]:
     # Early warm-up would spend most of its time on very long paths, which a first attempt forbids.
+    extra = settings.attempt
+    if "LV" in density.free.slices:
+        # Paths would turn back as soon as the rows' factors do, long before the loadings have moved.
+        return {"adaptation": "diag", "mindepth": 7, "maxdepth": 7 + extra}
     if density.free.size <= MAX_LOW_RANK:
-        return {
-            "adaptation": "low_rank",
-            "mass_matrix_gamma": 0.1,
-            "maxdepth": 6 + 2 * settings.attempt,
-        }
-    return {"adaptation": "diag", "maxdepth": 7 + 2 * settings.attempt}
+        return {"adaptation": "low_rank", "mass_matrix_gamma": 0.1, "maxdepth": 6 + 2 * extra}
+    return {"adaptation": "diag", "maxdepth": 7 + 2 * extra}
 
 
 def _run_chain(chain: int, seed: int) -> dict[str, Array]:
     job: _Job = _worker.job
-    density, settings, dtype = job.density, job.settings, job.draws.dtype
+    density, settings = job.density, job.settings
 
-    def expand(x: Array) -> dict[str, Array]:
+    # nutpie calls this once for each draw, in order. Storing here spares it the warm-up's draws,
+    # those that are thinned away, and several copies of the rest.
+    def store(x: Array) -> dict[str, Array]:
+        draw, skipped = divmod(int(job.finished[chain]) - settings.tune, settings.thin)
+        if draw >= 0 and not skipped:
+            job.draws[chain, draw] = density.expand(x)
         job.finished[chain] += 1
-        return {"stored": density.expand(x).astype(dtype)}
+        return {"unused": np.zeros(1)}
 
     model = from_pyfunc(
-        density.free.size, density.log_density, lambda *_: expand,
-        [dtype], [(density.stored.size,)], ["stored"], make_initial_point_fn=density.initial_point,
+        density.free.size, density.log_density, lambda *_: store,
+        [np.dtype(float)], [(1,)], ["unused"], make_initial_point_fn=density.initial_point,
     )  # fmt: skip
     sampler = nutpie.sample(
         model,
@@ -139,12 +144,11 @@ def _run_chain(chain: int, seed: int) -> dict[str, Array]:
     )
     while not job.stop[0]:
         try:
-            trace = sampler.wait(timeout=_POLL_SECONDS)
+            found = sampler.wait(timeout=_POLL_SECONDS)["sample_stats"]
         except TimeoutError:
             continue
-        job.draws[chain] = trace["posterior"]["stored"].to_numpy()[0, :: settings.thin]
-        return {
-            ours: trace["sample_stats"][theirs].to_numpy()[0] for ours, theirs in STATISTICS.items()
-        }
+        if job.finished[chain] != settings.length:
+            raise RuntimeError(f"nutpie made {job.finished[chain]} of {settings.length} draws.")
+        return {ours: found[theirs].to_numpy()[0] for ours, theirs in STATISTICS.items()}
     sampler.cancel()
     return {}

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,9 @@ from ..data.community import Community
 from ..model.blocks import Block, blocks, check_priors
 from ..model.spec import Spec
 from ..numerics.threads import available_cores
-from .diagnostics import ConvergenceWarning, complaints, convergence, mixed
+from .diagnostics import ConvergenceWarning, complaints
 from .result import describe
-from .samplers import sample_block
+from .retries import converge
 from .settings import Settings, stored_dtype
 
 DRAWS, TUNE, TARGET_ACCEPT = 1000, 400, 0.85
@@ -44,8 +43,8 @@ def fit(
     """Sample the posterior of a community's model, and check that the chains have converged.
 
     The two halves are sampled apart. Unless you set ``draws``, a half that fails its checks is
-    sampled again, at most twice: with smaller steps after divergences, and with longer chains,
-    thinned, after a poor R-hat or effective sample size.
+    sampled again, at most twice: afresh with smaller steps after divergences, and for longer, with
+    thinning, after a poor R-hat or effective sample size.
 
     Parameters
     ----------
@@ -105,15 +104,17 @@ def fit(
     )
     _check_memory(parts, settings)
 
-    rngs = np.random.default_rng(np.random.default_rng(random_seed).integers(2**63)).spawn(
-        len(parts)
-    )
+    rngs = np.random.default_rng(np.random.default_rng(random_seed).integers(2**63)).spawn(2)
+    alike = spec.n_species == 1 and len(parts) == 2 and marginalize and not priors
     with threadpool_limits(1, "blas"):
         results = [
-            _converge(block, priors, settings, rng, MAX_RETRIES if draws is None else 0)
-            for block, rng in zip(parts, rngs, strict=True)
+            converge(block, priors, settings, rng, MAX_RETRIES if draws is None else 0)
+            for block, rng in zip(parts[:1] if alike else parts, rngs, strict=False)
         ]
-        idata = describe(_join(parts, [tree for tree, _ in results]), spec, priors)
+        trees = [tree for tree, _ in results]
+        idata = describe(
+            _join(parts, trees + [_as_factors(t) for t in trees if alike]), spec, priors
+        )
 
     table = pd.concat([table for _, table in results])
     table.attrs["divergences"] = int(idata["sample_stats"]["diverging"].sum())
@@ -141,8 +142,11 @@ def _memory_needed(parts: Sequence[Block], settings: Settings) -> float:
     spec = parts[0].spec
     stored = [sum(term.size for term in block.terms.values() if term.stored) for block in parts]
     per_draw = [size * stored_dtype(size).itemsize for size in stored]
-    kept = 1.5 * sum(per_draw) * settings.chains * settings.draws
-    running = 4 * max(per_draw) * settings.cores * settings.length
+    kept = (sum(per_draw) + 1.5 * max(per_draw)) * settings.chains * settings.draws
+    # A trajectory holds a few dozen copies of the free variables, which may include LV.
+    running = (
+        1000 * settings.cores * (max(stored) + parts[-1].latent * len(spec.data) * spec.n_factors)
+    )
     per_cell = 100 + 8 * len(spec.data.edge_covariate_names) + 16 * settings.cores
     return kept + running + per_cell * spec.data.y.size
 
@@ -151,30 +155,20 @@ def _check_memory(parts: Sequence[Block], settings: Settings) -> None:
     needed, available = _memory_needed(parts, settings), psutil.virtual_memory().available
     if needed > available:
         raise MemoryError(
-            f"This fit would need about {needed / 1e9:.1f} GB, and {available / 1e9:.1f} GB are free. "
-            "Use fewer draws or chains, fewer edge_covariates, or fewer species or rows."
+            f"This fit would need about {needed / 1e9:.1f} GB, and {available / 1e9:.1f} GB are "
+            "free. Use fewer draws or chains, fewer edge_covariates, or fewer species or rows."
         )
 
 
-def _converge(
-    block: Block,
-    priors: Mapping[str, Any],
-    settings: Settings,
-    rng: np.random.Generator,
-    retries: int,
-) -> tuple[xr.DataTree, pd.DataFrame]:
-    tree = sample_block(block, priors, settings, int(rng.integers(2**31)))
-    table = convergence(tree)
-    if settings.attempt == retries or not complaints(table):
-        return tree, table
-    if table.attrs["divergences"]:
-        settings = replace(settings, target_accept=1 - (1 - settings.target_accept) / 4)
-    if not mixed(table):
-        settings = replace(settings, thin=2 * settings.thin)
-    if _memory_needed([block], settings) > psutil.virtual_memory().available:
-        return tree, table
-    del tree
-    return _converge(block, priors, replace(settings, attempt=settings.attempt + 1), rng, retries)
+def _as_factors(tree: xr.DataTree) -> xr.DataTree:
+    """Return one species' network draws as those of its factor half, which is the same model.
+
+    The chains are rotated, so that a draw of one half is independent of the other's.
+    """
+    rotated = tree.map_over_datasets(lambda group: group.roll(chain=1) if group else group)
+    posterior = rotated["posterior"].to_dataset()
+    rotated["posterior"] = posterior.rename({name: f"{name}_marginal" for name in posterior})
+    return rotated
 
 
 def _join(parts: Sequence[Block], trees: Sequence[xr.DataTree]) -> xr.DataTree:
