@@ -95,9 +95,8 @@ def report(scenario: Scenario, tables: list[Found]) -> None:
     others = []
     for name in sorted(tables[0].keys() - BLOCKS):
         pooled = np.hstack([table[name] for table in tables])
-        others.append(
-            f"{name} covered {covered(pooled).mean():.0%}, bias {np.mean(pooled[3] - pooled[0]):+.3f}"
-        )
+        bias = np.mean(pooled[3] - pooled[0])
+        others.append(f"{name} covered {covered(pooled).mean():.0%}, bias {bias:+.3f}")
     print_row(
         str(scenario),
         str(len(tables)),
@@ -124,7 +123,8 @@ def compare_sds(pool: Executor, n_tables: int = 4) -> None:
     )
     low, median, high = np.quantile(pseudo / exact, [0.05, 0.5, 0.95])
     print(
-        f"\nPseudo sd / exact sd of {len(exact)} edges: median {median:.2f}, 90% in {low:.2f} to {high:.2f}"
+        f"\nPseudo sd / exact sd of {len(exact)} edges: median {median:.2f}, "
+        f"90% in {low:.2f} to {high:.2f}"
     )
 
 

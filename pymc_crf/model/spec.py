@@ -89,7 +89,7 @@ class Spec:
     def coords(self) -> dict[str, Any]:
         """The labels of each dim that is not empty."""
         data = self.data
-        coords = {
+        coords: dict[str, Any] = {
             "obs": data.obs,
             "species": data.species,
             "pair": data.pairs,
@@ -165,14 +165,16 @@ def _choose_likelihood(data: Community, asked: str) -> str:
         )
         raise ValueError(
             f"The exact likelihood would sum over 2^{n_species} states for each of {n_contexts:,} "
-            f"distinct rows; its limits are {MAX_EXACT_SPECIES} species and {MAX_STATES:,} terms. {way_out}"
+            f"distinct rows; its limits are {MAX_EXACT_SPECIES} species and {MAX_STATES:,} terms. "
+            + way_out
         )
     if asked == "clark":
         completions = (2.0 ** np.isnan(data.y).sum(1) - 1).sum()
         if completions > MAX_COMPLETIONS:
             raise ValueError(
-                f"likelihood='clark' sums over every way to fill each row's gaps, {completions:.3g} "
-                f"here, and its limit is {MAX_COMPLETIONS:,}. Use likelihood='auto'."
+                "likelihood='clark' sums over every way to fill each row's gaps, "
+                f"{completions:.3g} here, and its limit is {MAX_COMPLETIONS:,}. "
+                "Use likelihood='auto'."
             )
     return asked
 
@@ -186,8 +188,8 @@ def _choose_factors(data: Community, likelihood: str, asked: int | str) -> int:
         raise ValueError(f"n_factors must be 'auto' or a whole number from 0 up, not {asked!r}.")
     if n_species == 1:
         return 0
-    if int(asked) > min(n_species, MAX_FACTORS):
+    if int(asked) > (most := min(n_species, MAX_FACTORS)):
         raise ValueError(
-            f"n_factors={asked} is too many: {n_species} species allow at most {min(n_species, MAX_FACTORS)}."
+            f"n_factors={asked} is too many: {n_species} species allow at most {most}."
         )
     return int(asked)

@@ -85,7 +85,8 @@ def _custom(term: Term, prior: Any) -> TensorVariable:
         given = tuple(prior.shape.eval(mode="FAST_COMPILE"))
         if given != term.shape[len(term.shape) - len(given) :]:
             raise ValueError(
-                f"priors[{term.name!r}] has shape {given}, but the term has {term.shape} {term.dims}."
+                f"priors[{term.name!r}] has shape {given}, but the term has {term.shape} "
+                f"{term.dims}."
             )
         resized = change_dist_size(prior, term.shape[: len(term.shape) - len(given)], expand=True)
         variable = model.register_rv(resized, term.name, dims=term.dims)
@@ -93,8 +94,9 @@ def _custom(term: Term, prior: Any) -> TensorVariable:
         variable = prior(term.name, term.dims)
     else:
         raise TypeError(
-            f"priors[{term.name!r}] is {prior!r}. Give a distribution such as pm.Normal.dist(0, 1), "
-            "an object with create_variable(name), or a function of (name, dims)."
+            f"priors[{term.name!r}] is {prior!r}. Give a distribution such as "
+            "pm.Normal.dist(0, 1), an object with create_variable(name), or a function of "
+            "(name, dims)."
         )
     if term.name not in model.named_vars:
         variable = pm.Deterministic(term.name, variable, dims=term.dims)

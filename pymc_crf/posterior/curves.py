@@ -80,7 +80,7 @@ def response_curves(
         raise ValueError(f"at fixes {covariate!r}, which the curve runs along. Use values= for it.")
     require_one_point(at)
     data, blend = fitted.spec.data, Blend.of(fitted, fitted.source(source))
-    grid = _grid(data, covariate, values)
+    grid = covariate_grid(data, covariate, values)
     design = stacked(data, data.design_at({**(at or {}), covariate: grid}))
     blank = np.full((len(grid), len(data.species)), np.nan)
 
@@ -113,7 +113,7 @@ class _Curves(Predictor):
         return values, shares
 
 
-def _grid(data: Community, covariate: str, values: ArrayLike | None) -> Array:
+def covariate_grid(data: Community, covariate: str, values: ArrayLike | None) -> Array:
     if covariate not in data.reference:
         raise ValueError(
             f"{covariate!r} is not a covariate column. This fit's are: "

@@ -114,7 +114,7 @@ class _HalfDraws:
         self.matrix, self.layout = linear_map(arrays, given, twins), Layout(arrays)
 
         self.populations = {
-            name: _populations(fitted, groupings, tag + spec.suffix(source))[positions]
+            name: group_populations(fitted, groupings, tag + spec.suffix(source))[positions]
             for name, groupings, tag in (
                 ("groups", spec.data.groupings, ""),
                 ("count_groups", spec.data.count_groupings, "_count"),
@@ -151,7 +151,7 @@ def _even_normals(n_dims: int, rng: np.random.Generator) -> Array:
     return ndtri((_sobol_points(n_dims) + rng.random(n_dims)) % 1)
 
 
-def _populations(fitted: Fitted, groupings: Sequence[Grouping], end: str) -> Array:
+def group_populations(fitted: Fitted, groupings: Sequence[Grouping], end: str) -> Array:
     """Return (draw, grouping, 3): the effects' mean, their shared sd and their sd by species."""
 
     def sigma(name: str) -> Array:

@@ -13,8 +13,8 @@ from ..data.messages import listing
 from ..model.spec import Source
 from ..numerics.compiled import Array
 from .associations import edge_design, require_one_point, square
-from .curves import _grid
-from .draws import _populations
+from .curves import covariate_grid
+from .draws import group_populations
 from .fitted import Fitted
 from .intervals import Interval
 
@@ -101,7 +101,7 @@ def group_draws(
 ) -> tuple[Array, Array]:
     """Return the effects (draw, level) and a new level's (draw): shared, or in all on a species."""
     effects = fitted.samples(f"beta_{grouping.dim}{end}")
-    mean, sd, own_sd = _populations(fitted, [grouping], end)[:, 0].T
+    mean, sd, own_sd = group_populations(fitted, [grouping], end)[:, 0].T
     own = f"beta_{grouping.dim}_species{end}"
     if species is not None and own in fitted.posterior:
         effects, sd = effects + fitted.samples(own)[..., species], np.hypot(sd, own_sd)
@@ -131,7 +131,7 @@ def edge_curve_draws(
     if len(ends) != 2:
         raise ValueError(f"pair must be two different species, not {pair!r}.")
     require_one_point(at)
-    grid = _grid(data, covariate, values)
+    grid = covariate_grid(data, covariate, values)
     position = square(np.arange(len(data.pairs)), len(data.species))[*ends]
     x = edge_design(fitted, along(at, covariate, grid))
     slopes = fitted.samples("beta_x_ind")[..., position]

@@ -28,7 +28,7 @@ from rich.progress import Progress
 
 from ..numerics.compiled import Array
 from .density import Density
-from .settings import STATISTICS, Settings, stored_dtype
+from .settings import STATISTICS, DivergedError, Settings, stored_dtype
 
 #: A low-rank mass matrix pays for itself up to this many free parameters.
 MAX_LOW_RANK = 400
@@ -104,9 +104,9 @@ def _start_worker(job: _Job) -> None:
 
 def _tuning(density: Density, settings: Settings) -> dict[str, Any]:
     # Early warm-up would spend most of its time on very long paths, which a first attempt forbids.
-    extra = settings.attempt
+    extra = min(settings.attempt, 2)
     if "LV" in density.free.slices:
-        # Paths would turn back as soon as the rows' factors do, long before the loadings have moved.
+        # Paths would turn back when the rows' factors do, long before the loadings have moved.
         return {"adaptation": "diag", "mindepth": 7, "maxdepth": 7 + extra}
     if density.free.size <= MAX_LOW_RANK:
         return {"adaptation": "low_rank", "mass_matrix_gamma": 0.1, "maxdepth": 6 + 2 * extra}
@@ -126,6 +126,12 @@ def _run_chain(chain: int, seed: int) -> dict[str, Array]:
         job.finished[chain] += 1
         return {"unused": np.zeros(1)}
 
+    diverged = threading.Event()
+
+    def watch(progress: list[nutpie.ChainProgress]) -> None:
+        if max(progress[0].divergent_draws, default=-1) >= settings.tune:
+            diverged.set()
+
     model = from_pyfunc(
         density.free.size, density.log_density, lambda *_: store,
         [np.dtype(float)], [(1,)], ["unused"], make_initial_point_fn=density.initial_point,
@@ -139,10 +145,11 @@ def _run_chain(chain: int, seed: int) -> dict[str, Array]:
         target_accept=settings.target_accept,
         save_warmup=False,
         progress_bar=False,
+        progress_callback=watch if settings.stops_at_divergence else None,
         blocking=False,
         **_tuning(density, settings),
     )
-    while not job.stop[0]:
+    while not (job.stop[0] or diverged.is_set()):
         try:
             found = sampler.wait(timeout=_POLL_SECONDS)["sample_stats"]
         except TimeoutError:
@@ -151,4 +158,6 @@ def _run_chain(chain: int, seed: int) -> dict[str, Array]:
             raise RuntimeError(f"nutpie made {job.finished[chain]} of {settings.length} draws.")
         return {ours: found[theirs].to_numpy()[0] for ours, theirs in STATISTICS.items()}
     sampler.cancel()
+    if diverged.is_set():
+        raise DivergedError
     return {}

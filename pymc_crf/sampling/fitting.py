@@ -19,9 +19,7 @@ from .result import describe
 from .retries import converge
 from .settings import Settings, stored_dtype
 
-DRAWS, TUNE, TARGET_ACCEPT = 1000, 400, 0.85
-#: How often a block is sampled again, with smaller steps or longer chains, if it fails its checks.
-MAX_RETRIES = 2
+DRAWS, TUNE, TARGET_ACCEPT = 1000, 400, 0.9
 
 
 def fit(
@@ -43,8 +41,8 @@ def fit(
     """Sample the posterior of a community's model, and check that the chains have converged.
 
     The two halves are sampled apart. Unless you set ``draws``, a half that fails its checks is
-    sampled again, at most twice: afresh with smaller steps after divergences, and for longer, with
-    thinning, after a poor R-hat or effective sample size.
+    sampled again: afresh with smaller steps after a divergence, and for longer, with thinning,
+    after a poor R-hat or effective sample size.
 
     Parameters
     ----------
@@ -57,7 +55,7 @@ def fit(
     cores : int, optional
         Chains to run at once; by default, as many as there are cores.
     target_accept : float, optional
-        The sampler's mean acceptance rate, 0.85 by default. A higher one takes smaller steps.
+        The sampler's mean acceptance rate, 0.9 by default. A higher one takes smaller steps.
     random_seed : int or numpy.random.Generator, optional
     progressbar : bool
     nuts_sampler : {"nutpie", "pymc", "numpyro"}, optional
@@ -101,6 +99,7 @@ def fit(
         target_accept=target_accept or TARGET_ACCEPT,
         nuts_sampler=_choose_sampler(nuts_sampler, parts),
         progressbar=bool(progressbar),
+        retry=draws is None,
     )
     _check_memory(parts, settings)
 
@@ -108,7 +107,7 @@ def fit(
     alike = spec.n_species == 1 and len(parts) == 2 and marginalize and not priors
     with threadpool_limits(1, "blas"):
         results = [
-            converge(block, priors, settings, rng, MAX_RETRIES if draws is None else 0)
+            converge(block, priors, settings, rng)
             for block, rng in zip(parts[:1] if alike else parts, rngs, strict=False)
         ]
         trees = [tree for tree, _ in results]

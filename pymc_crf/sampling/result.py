@@ -94,8 +94,8 @@ def read_spec(idata: xr.DataTree) -> Spec:
         )
     if idata.attrs["pymc_crf_format"] > FORMAT_VERSION:
         raise ValueError(
-            f"This result has format {idata.attrs['pymc_crf_format']}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade pymc_crf to {idata.attrs['pymc_crf_version']} or later."
+            f"This result has format {idata.attrs['pymc_crf_format']}, and this release reads up "
+            f"to {FORMAT_VERSION}. Upgrade pymc_crf to {idata.attrs['pymc_crf_version']} or later."
         )
     data = from_dataset(idata["community"].to_dataset())
     return Spec(data, str(idata.attrs["likelihood"]), int(idata.attrs["n_factors"]))

@@ -9,50 +9,57 @@ import pandas as pd
 import xarray as xr
 
 from ..model.blocks import Block
-from .diagnostics import complaints, convergence, mixed
+from .diagnostics import convergence, mixed
 from .samplers import sample_block
-from .settings import Settings
+from .settings import DivergedError, Settings
 
 #: The effective sample size at which R-hat seldom exceeds 1.01 by chance.
 _AMPLE_ESS = 1200
-#: The most by which one retry multiplies the length of the chains.
-_MAX_STRETCH = 5
+#: How often the chains are made longer, and by how many times at most.
+_MAX_EXTENSIONS, _MAX_STRETCH = 2, 5
 #: Above this R-hat the warm-up has failed, so that the draws are not worth keeping.
 _FAILED_R_HAT = 1.1
 
 
 def converge(
-    block: Block,
-    priors: Mapping[str, Any],
-    settings: Settings,
-    rng: np.random.Generator,
-    retries: int,
+    block: Block, priors: Mapping[str, Any], settings: Settings, rng: np.random.Generator
 ) -> tuple[xr.DataTree, pd.DataFrame]:
-    """Return a block's draws and their diagnostics, after at most ``retries`` further runs.
+    """Return a block's draws and their diagnostics, sampling again if ``settings.retry``.
 
-    A run with divergences or a failed warm-up is replaced. One that is only too short is joined by
-    a new run, and both are thinned alike, so the number of draws stays as it was.
+    A run whose warm-up failed is replaced. One that is only too short is joined by a new run, and
+    both are thinned alike, so the number of draws stays as it was.
     """
-
-    def run(settings: Settings) -> xr.DataTree:
-        return sample_block(block, priors, settings, int(rng.integers(2**31)))
-
-    tree = run(settings)
-    table = convergence(tree)
-    while complaints(table) and settings.attempt < retries:
-        stretch = 1 if mixed(table) else _stretch(table)
-        settings = replace(settings, attempt=settings.attempt + 1, thin=settings.thin * stretch)
-        diverged, failed = table.attrs["divergences"], not (table["r_hat"] < _FAILED_R_HAT).all()
-        if diverged:
-            settings = replace(settings, target_accept=1 - (1 - settings.target_accept) / 4)
-        if failed:
-            settings = replace(settings, tune=2 * settings.tune)
-        kept = tree.isel(draw=slice(0, 0 if diverged or failed else None, stretch)).copy(deep=True)
+    tree, settings = _run(block, priors, settings, rng)
+    table, draws = convergence(tree), settings.draws
+    for _ in range(_MAX_EXTENSIONS * settings.retry):
+        if mixed(table):
+            break
+        stretch, failed = _stretch(table), not (table["r_hat"] < _FAILED_R_HAT).all()
+        kept = tree.isel(draw=slice(0, 0 if failed else None, stretch)).copy(deep=True)
         del tree
-        more = run(replace(settings, draws=settings.draws - kept["posterior"].sizes["draw"]))
+        settings = replace(
+            settings,
+            draws=draws - kept["posterior"].sizes["draw"],
+            tune=settings.tune * (2 if failed else 1),
+            thin=settings.thin * stretch,
+            attempt=settings.attempt + 1,
+        )
+        more, settings = _run(block, priors, settings, rng)
         tree = _concatenate(kept, more)
         table = convergence(tree)
     return tree, table
+
+
+def _run(
+    block: Block, priors: Mapping[str, Any], settings: Settings, rng: np.random.Generator
+) -> tuple[xr.DataTree, Settings]:
+    """Sample, starting again with smaller steps after a divergence. Return the settings reached."""
+    while True:
+        try:
+            return sample_block(block, priors, settings, int(rng.integers(2**31))), settings
+        except DivergedError:
+            target_accept = 1 - (1 - settings.target_accept) / 4
+            settings = replace(settings, target_accept=target_accept, attempt=settings.attempt + 1)
 
 
 def _stretch(table: pd.DataFrame) -> int:

@@ -12,7 +12,7 @@ from ..numerics.compiled import Array
 from .chains import run_chains
 from .density import Density
 from .result import custom_log_prior
-from .settings import STATISTICS, Settings
+from .settings import STATISTICS, DivergedError, Settings
 
 type _Sampled = tuple[dict[str, xr.Dataset], dict[str, Array]]
 
@@ -27,6 +27,8 @@ def sample_block(
     else:
         groups, statistics = _sample_model(block, own, settings, seed)
 
+    if settings.stops_at_divergence and statistics["diverging"].any():
+        raise DivergedError
     # A kept draw answers for the divergences of those thinned away after it.
     diverging = statistics["diverging"].reshape(settings.chains, settings.draws, -1).any(2)
     kept = {name: values[:, :: settings.thin] for name, values in statistics.items()} | {

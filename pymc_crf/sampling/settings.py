@@ -14,11 +14,20 @@ STATISTICS = {
     "tree_depth": "depth",
     "acceptance_rate": "mean_tree_accept",
 }
+#: Steps are not made smaller once the acceptance rate is above this.
+_HIGH_ACCEPT = 0.995
+
+
+class DivergedError(Exception):
+    """A run was given up, to be started again with smaller steps."""
 
 
 @dataclass(frozen=True)
 class Settings:
-    """How to run the chains. Each makes ``draws * thin`` draws and keeps ``draws``."""
+    """How to run the chains. Each makes ``draws * thin`` draws and keeps ``draws``.
+
+    With ``retry``, a run that fails its checks is followed by another; ``attempt`` counts those.
+    """
 
     draws: int
     tune: int
@@ -27,8 +36,14 @@ class Settings:
     target_accept: float
     nuts_sampler: str
     progressbar: bool
+    retry: bool = False
     thin: int = 1
     attempt: int = 0
+
+    @property
+    def stops_at_divergence(self) -> bool:
+        """Whether a divergence after the warm-up raises `DivergedError`."""
+        return self.retry and self.target_accept < _HIGH_ACCEPT
 
     @property
     def length(self) -> int:
