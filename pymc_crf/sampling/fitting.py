@@ -20,6 +20,8 @@ from .retries import converge
 from .settings import Settings, stored_dtype
 
 DRAWS, TUNE, TARGET_ACCEPT = 1000, 400, 0.9
+#: Clark's priors have light tails and few scales, so they need less care.
+CLARK_TUNE, CLARK_ACCEPT = 200, 0.8
 
 
 def fit(
@@ -50,12 +52,13 @@ def fit(
     likelihood, n_factors, priors, marginalize
         As in `build_model`, except that gaps are summed out by default. `impute` then draws them.
     draws, tune : int, optional
-        Draws to keep, and warm-up draws, in each chain: 1,000 and 400 by default.
+        Draws to keep, and warm-up draws, in each chain: 1,000 and 400 (200 for "clark") by default.
     chains : int
     cores : int, optional
         Chains to run at once; by default, as many as there are cores.
     target_accept : float, optional
-        The sampler's mean acceptance rate, 0.9 by default. A higher one takes smaller steps.
+        The sampler's mean acceptance rate, at first 0.9 (0.8 for "clark"). A higher one takes
+        smaller steps.
     random_seed : int or numpy.random.Generator, optional
     progressbar : bool
     nuts_sampler : {"nutpie", "pymc", "numpyro"}, optional
@@ -91,12 +94,13 @@ def fit(
     spec = Spec.resolve(data, likelihood, n_factors)
     parts = blocks(spec, marginalize)
     priors = check_priors(priors, parts)
+    clark = spec.likelihood == "clark"
     settings = Settings(
         draws=int(draws or DRAWS),
-        tune=int(tune or TUNE),
+        tune=int(tune or (CLARK_TUNE if clark else TUNE)),
         chains=int(chains),
         cores=int(min(cores or available_cores(), chains)),
-        target_accept=target_accept or TARGET_ACCEPT,
+        target_accept=target_accept or (CLARK_ACCEPT if clark else TARGET_ACCEPT),
         nuts_sampler=_choose_sampler(nuts_sampler, parts),
         progressbar=bool(progressbar),
         retry=draws is None,
