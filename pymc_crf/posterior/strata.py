@@ -45,7 +45,7 @@ class Strata:
             )
         name = "group" if column.name is None else str(column.name)
         if isinstance(by, str) and _is_measurement(data, column):
-            column = pd.qcut(column, N_BINS, duplicates="drop")
+            column = _binned(column)
         positions, texts = distinct_labels(column)
         labels = natural_order(set(texts) - {""})
         if isinstance(column.dtype, pd.CategoricalDtype):
@@ -78,6 +78,22 @@ def _is_measurement(data: Community, column: pd.Series) -> bool:
     if column.dtype.kind not in "iuf" or column.name in names or column.nunique() <= MAX_VALUES:
         return False
     return column.name in data.numeric_columns or bool((column.dropna() % 1).any())
+
+
+def _binned(column: pd.Series) -> pd.Series:
+    """Cut a measurement by rank, so that ties stay together, into bins such as "1979 to 1995"."""
+    values = pd.Series(column.to_numpy(dtype=float, na_value=np.nan))
+    bins = values.groupby((values.rank() - 0.5) * N_BINS // values.count())
+    lows, highs = bins.min().to_numpy(), bins.max().to_numpy()
+    # Two digits of the narrowest bin keep the labels apart.
+    narrowest = np.diff(np.unique([*lows, highs[-1]])).min()
+    decimals = max(0, 1 - int(np.floor(np.log10(narrowest))))
+
+    def spelt(value: float) -> str:
+        return np.format_float_positional(round(value, decimals) + 0.0, trim="-")
+
+    labels = [" to ".join(dict.fromkeys(map(spelt, e))) for e in zip(lows, highs, strict=True)]
+    return pd.Series(pd.Categorical.from_codes(bins.ngroup().fillna(-1).astype(int), labels))
 
 
 def share(part: Array, whole: Array) -> Array:

@@ -54,6 +54,33 @@ def test_a_measurement_is_cut_into_fifths():
 
 
 @pytest.mark.parametrize(
+    ("values", "sizes"),
+    [
+        (
+            pd.array([*range(2003, 1978, -1), None], "Int64"),
+            {f"{year} to {year + 4}": 5 for year in range(1979, 2000, 5)} | {"(missing)": 1},
+        ),
+        (
+            np.arange(-10, 15) / 3000,
+            {
+                "-0.0033 to -0.002": 5,
+                "-0.0017 to -0.0003": 5,
+                "0 to 0.0013": 5,
+                "0.0017 to 0.003": 5,
+                "0.0033 to 0.0047": 5,
+            },
+        ),
+        ([0] * 100 + [*range(1, 22)], {"0": 100, "1 to 21": 21}),
+        ([*range(79, 100)] + [100] * 100, {"79 to 99": 21, "100": 100}),
+    ],
+)
+def test_bins_are_named_by_their_values_and_keep_ties_together(values, sizes):
+    data = crf.Community({"A": np.arange(len(values)) % 2, "x": values}, "A", "x")
+    check = crf.ppc_prevalence(constructed(data), by="x")
+    assert list(check["n"].squeeze().to_series().items()) == list(sizes.items())
+
+
+@pytest.mark.parametrize(
     ("by", "message"),
     [("A", "is a species"), ("plots", "Did you mean"), (["A", "B"], "one column")],
 )
