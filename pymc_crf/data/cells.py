@@ -21,6 +21,7 @@ RESULTS = {
 }
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _NUMBER_LIKE = re.compile(r"\W*\d")  # also "19,2", "<0.5", "12 cm" and "2020-05-01"
+_MOST_CODES = 3  # positive, negative and untested
 _WHOLE = re.compile(r"(-?[0-9]+)\.0")
 
 
@@ -104,11 +105,16 @@ class Spelling:
         bad = unread | ~(valid | np.isnan(values))
         if bad.any():
             expected = "0, 1 or a gap" if binary else "a count (a whole number from 0) or a gap"
-            counts = ' For counts, choose a family=, such as "poisson".' if binary else ""
+            other = ' For counts, choose a family=, such as "poisson".' if binary else ""
+            if unread.all() and column.nunique() > _MOST_CODES:
+                other = (
+                    " If these are names: the host's species belongs in groups=, and a table with "
+                    "a row per test is read by Community.from_long."
+                )
             raise ValueError(
                 f"Species column {column.name!r} holds {name_values(column, bad)}, but a record "
                 f"is {expected}. Say what each means with codes=, as in "
-                f"codes={{{listing(column[bad].iloc[:1])}: None}} for a gap.{counts}"
+                f"codes={{{listing(column[bad].iloc[:1])}: None}} for a gap.{other}"
             )
         return values
 

@@ -1,13 +1,14 @@
 """Find a table's columns by name, and gather arrays into a table."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .cells import label
 from .messages import listing
 
 
@@ -18,6 +19,11 @@ def as_names(names: Any) -> list[str]:
     several = isinstance(names, Iterable) and not isinstance(names, str)
     found = [str(name) for name in (names if several else [names])]
     return sorted(found) if isinstance(names, set | frozenset) else found
+
+
+def name_key(name: Any) -> str:
+    """Reduce a header to what counts in matching it: not its letter case or spacing."""
+    return label(name).casefold()
 
 
 def as_table(frame: Any) -> pd.DataFrame:
@@ -35,8 +41,8 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
     names = list(dict.fromkeys(names))
     missing = [name for name in names if name not in frame.columns]
     if missing:
-        spellings = {column.strip().casefold(): column for column in frame.columns}
-        close = difflib.get_close_matches(missing[0].strip().casefold(), spellings, n=1)
+        spellings = {name_key(column): column for column in frame.columns}
+        close = difflib.get_close_matches(name_key(missing[0]), spellings, n=1)
         hint = f" Did you mean {spellings[close[0]]!r}?" if close else ""
         raise ValueError(
             f"The table has no column {listing(missing)}.{hint} "
@@ -47,6 +53,17 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
         raise ValueError(
             f"The table has more than one column named {listing(sorted(repeated))}. "
             "Rename or remove the others."
+        )
+
+
+def refuse_respelt(frame: pd.DataFrame, optional: Iterable[str], known: Container[str]) -> None:
+    """Refuse a column that would be ignored for its letter case or spacing, unless `known`."""
+    absent = {name_key(name): name for name in optional if name not in frame.columns}
+    renames = {c: absent[name_key(c)] for c in frame if name_key(c) in absent and c not in known}
+    if renames:
+        raise ValueError(
+            f"Column {listing(renames)} would be ignored, because the fitted table has "
+            f"{listing(renames.values())}. Use .rename(columns={renames})."
         )
 
 

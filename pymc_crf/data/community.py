@@ -13,7 +13,14 @@ import pandas as pd
 
 from . import display
 from .cells import Spelling
-from .columns import as_names, as_table, replace_columns, require_columns, table_from_arrays
+from .columns import (
+    as_names,
+    as_table,
+    refuse_respelt,
+    replace_columns,
+    require_columns,
+    table_from_arrays,
+)
 from .covariates import Covariates
 from .design import Design
 from .formula import Term, columns_of, parse_terms
@@ -48,8 +55,9 @@ class Community:
     groups : str or list of str, optional
         Columns whose levels get random effects.
     edge_covariates : list of str or str, optional
-        What the associations may vary with: by default the plain numeric `covariates`, and
-        nothing if ``[]``. A term with a column that `covariates` lacks is added there too.
+        What the associations may vary with: by default the numeric `covariates` that are not
+        transformed, and nothing if ``[]``. A term with a column that `covariates` lacks is added
+        there too.
     categorical : list of str or mapping, optional
         Covariates whose numbers are codes. A mapping also gives each one's reference level.
     standardize : bool, default True
@@ -143,7 +151,8 @@ class Community:
         groups, count_group_names = as_names(groups), as_names(count_groups)
         explanatory = [*columns_of(main + count), *groups, *count_group_names]
         explanatory += source_columns(trials) + source_columns(offset)
-        if species is None:
+        unnamed = species is None
+        if unnamed:
             species = [name for name in frame.columns if name not in explanatory]
         species = as_names(species)
         require_columns(frame, [*species, *explanatory, *as_names(categorical)])
@@ -170,7 +179,15 @@ class Community:
             bool(standardize),
             as_names(remarks) + added,
         )
-        self.y = self.schema.records(frame)
+        try:
+            self.y = self.schema.records(frame)
+        except ValueError as error:
+            if unnamed:
+                raise ValueError(
+                    "Without species=, every column with no other role is a species. If some are "
+                    f"not, name those that are. {error}"
+                ) from None
+            raise
         if family != "bernoulli":
             observation.check(frame, spelling, species, self.y)
         self.frame = self.schema.decoded(frame, self.y)
@@ -375,7 +392,7 @@ class Community:
         """
         if frame is None:
             return self._own_design
-        frame, observation = as_table(frame), self.schema.observation
+        frame, observation = self._new_table(frame), self.schema.observation
         if self.family == "binomial" or observation.columns:
             observation.check(frame, self.schema.spelling, self.species, self.records(frame))
         return self.schema.design(frame, allow_gaps=False)
@@ -412,7 +429,13 @@ class Community:
 
     def records(self, frame: pd.DataFrame) -> np.ndarray:
         """Decode a new table's species columns to rows by species; absent columns are NaN."""
-        return self.schema.records(as_table(frame))
+        return self.schema.records(self._new_table(frame))
+
+    def _new_table(self, frame: pd.DataFrame) -> pd.DataFrame:
+        frame, groups = as_table(frame), self.groupings + self.count_groupings
+        optional = [*self.species, *(g.column for g in groups), *self.schema.observation.columns]
+        refuse_respelt(frame, optional, self.frame.columns)
+        return frame
 
     def with_records(self, y: np.ndarray) -> Self:
         """Return a community with the same design and other records, given as rows by species."""

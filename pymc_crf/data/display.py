@@ -62,13 +62,15 @@ def _facts(data: "Community") -> list[str]:
     def sizes(groupings: list[Grouping]) -> list[str]:
         return [f"{g.column} ({counted(len(g.levels), 'level')})" for g in groupings]
 
+    # Said outright, because transforms and categories are not edge covariates by default.
+    edges = data.edge_covariate_names or (["none"] if data.covariate_names else [])
     gaps = data.frame[data.numeric_columns].isna().sum()
     facts = {
         "Other species": data.species[_MOST_SPECIES:],
         "Covariates": data.covariate_names,
         "Reference levels": [f"{name} = {levels[0]}" for name, levels in data.levels.items()],
         "Covariate gaps": [f"{name} ({number:,})" for name, number in gaps.items() if number],
-        "Edge covariates": data.edge_covariate_names if len(data.species) > 1 else [],
+        "Edge covariates": edges if len(data.species) > 1 else [],
         "Groups": sizes(data.groupings),
         "Count covariates": data.count_covariate_names,
         "Count groups": sizes(data.count_groupings),

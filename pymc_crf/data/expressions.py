@@ -41,6 +41,7 @@ _TRANSFORMS: dict[str, dict[str, str]] = {
     "cr": {"constraints": "center"},
     "cc": {"constraints": "center"},
 }
+FUNCTION_NAMES = [*_FUNCTIONS, *_TRANSFORMS]
 
 type Columns = Mapping[str, np.ndarray]
 type Learnt = dict[str, dict[str, Any]]
@@ -83,7 +84,8 @@ def parse(text: str) -> tuple[ast.expr, tuple[str, ...]]:
         raise ValueError(
             f"{text!r} is not allowed in a formula. A formula may hold column names (in backticks "
             "if they have spaces), numbers, arithmetic, C(column) and the functions "
-            f"{listing([*_FUNCTIONS, *_TRANSFORMS], 20, quote=False)}. "
+            f"{listing(FUNCTION_NAMES, 20, quote=False)}. "
+            "Write R's x^2 as x**2, and factor(x) as C(x). "
             "Compute anything else as a column of the table."
         ) from error
     if not columns:

@@ -6,8 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 from . import expressions
 from .columns import as_names
+from .messages import listing
 
 _CATEGORY = re.compile(r"C\((?:`([^`]*)`|([\w.]+))\)")
+_TERM = re.compile(rf"(C|{'|'.join(expressions.FUNCTION_NAMES)})\(.+\)")
 
 
 class Factor(NamedTuple):
@@ -28,7 +30,13 @@ type Term = tuple[Factor, ...]
 def parse_terms(covariates: Any, columns: Container[str]) -> list[Term]:
     """Read names, or a formula. A string that is one of `columns` is a name."""
     if not isinstance(covariates, str) or covariates in columns:
-        return [(Factor(name),) for name in as_names(covariates)]
+        names = as_names(covariates)
+        if terms := [name for name in names if name not in columns and _TERM.fullmatch(name)]:
+            raise ValueError(
+                f"The table has no column {listing(terms)}. A list holds column names only; "
+                f"write a formula as one string, such as {' + '.join(names)!r}."
+            )
+        return [(Factor(name),) for name in names]
     return _parse_formula(covariates)
 
 

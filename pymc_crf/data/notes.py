@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _CHUNK = 20_000
 _MOST_UNIONS = 5
+_LEAST_ROWS = 20  # in fewer, a covariate could match a tally by chance
 
 
 def table_notes(data: "Community") -> list[str]:
@@ -22,6 +23,7 @@ def table_notes(data: "Community") -> list[str]:
         *_species_notes(data, tested.sum(axis=0), present.sum(axis=0)),
         *_pair_notes(data, tested),
         *_union_notes(data.species, tested, present),
+        *_covariate_notes(data, tested, present),
         *_row_notes(data, tested),
         *_accuracy_notes(data),
     ]
@@ -84,6 +86,28 @@ def _union_notes(species: list[str], tested: np.ndarray, present: np.ndarray) ->
             "those associations would be true by definition."
         )
     return notes[:_MOST_UNIONS]
+
+
+def _covariate_notes(data: "Community", tested: np.ndarray, present: np.ndarray) -> list[str]:
+    """Find each covariate that is a tally of the species, or that is a group as well."""
+    whole = tested.all(axis=1)
+    richness = present[whole].sum(axis=1)
+    tallies = {"whether any species is present": richness > 0, "the number of species": richness}
+    notes = []
+    for name in data.numeric_columns:
+        values = data.frame[name].to_numpy()[whole]
+        for meaning, tally in tallies.items():
+            if len(tally) >= _LEAST_ROWS and tally.any() and np.array_equal(values, tally):
+                notes.append(
+                    f"Covariate {name!r} is just {meaning}. If it was derived that way, leave it "
+                    "out: it would make the species look opposed."
+                )
+                break
+    return notes + [
+        f"{g.column!r} is both a category and a group, whose effects can't be told apart."
+        for g in data.groupings
+        if g.column in data.categorical_columns
+    ]
 
 
 def _row_notes(data: "Community", tested: np.ndarray) -> list[str]:

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from .columns import as_names, require_columns
+from .columns import as_names, name_key, require_columns
 from .community import Community, Names
 from .numerals import decimal_mark, typed
 from .roles import FORMULA_OPTIONS, explanatory_columns
-from .sheets import name_key, read_cells
+from .sheets import read_cells
 
 
 def read_community(
@@ -86,8 +86,10 @@ def read_community(
         sheet=sheet,
         skip_footer=skip_footer,
     )
-    maybe_names = (options.get(option) for option in FORMULA_OPTIONS)  # a lone name, or a formula
-    cells = _respelt(cells, [text for text in maybe_names if isinstance(text, str)])
+    # Names first, because whatever is not a column is then read as a formula.
+    cells = _respelt(
+        cells, [name for key in FORMULA_OPTIONS for name in as_names(options.get(key))]
+    )
     labels, numbers = explanatory_columns(options, cells.columns)
     labels += keys + as_names(index)
     cells = _respelt(cells, records + labels + numbers)

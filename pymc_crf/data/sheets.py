@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from .cells import label
+from .columns import name_key
 from .messages import listing
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -18,11 +19,6 @@ _SEPARATORS = (",", ";", "\t", "|")
 _HEADER_WITHIN = 100
 
 type Rows = Iterable[tuple[int, list[Any]]]  # each with its line number
-
-
-def name_key(name: Any) -> str:
-    """Reduce a header to what counts in matching it: not its letter case or spacing."""
-    return label(name).casefold()
 
 
 def read_cells(

@@ -195,3 +195,29 @@ def test_plain_tables_import_nothing_heavy():
         "sys.exit(sorted({'pymc', 'numba', 'formulaic'} & set(sys.modules)) or None)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "^Without species=, every column .* 'id' holds"),
+        ({"species": "host"}, "^Species column 'host' .* belongs in groups=.*from_long"),
+        ({"species": "A", "covariates": ["log(id)", "host"]}, r"one string.*'log\(id\) \+ host'"),
+        ({"species": "A", "covariates": ["Host(s)"]}, "Did you mean 'host'"),
+        ({"species": "A", "covariates": "I(id^2)"}, r"x\^2 as x\*\*2"),
+    ],
+)
+def test_a_newcomers_slips_are_answered_with_the_cure(options, message):
+    table = {"id": [552, 553, 555, 556], "host": [*"pqrs"], "A": [0, 1, 1, 0]}
+    with pytest.raises(ValueError, match=message):
+        Community(table, **options)
+
+
+def test_new_data_in_another_letter_case_is_not_ignored():
+    table = pd.DataFrame({"tryp": [0, 1], "site": ["a", "b"], "SITE": [1, 2]})
+    data = Community(table, "tryp", groups="site")
+    with pytest.raises(ValueError, match=r"rename\(columns={'Tryp': 'tryp'}\)"):
+        data.records(pd.DataFrame({"Tryp": [1]}))
+    with pytest.raises(ValueError, match="'site ' would be ignored"):
+        data.design(pd.DataFrame({"site ": ["a"]}))
+    assert_array_equal(data.design(table[["SITE"]]).groups, [[-1], [-1]])

@@ -54,3 +54,21 @@ def test_display_counts_records_and_keeps_names_as_text():
     for text in [repr(data), html.unescape(re.sub("<[^>]*>", "", page))]:
         for part in ["5 rows", "Covariate gaps: $m (1)", "<i> (3 levels)", data.notes[0]]:
             assert part in text
+
+
+def test_covariates_that_restate_the_species_or_a_group_are_noted():
+    table = pd.DataFrame(np.random.default_rng(0).random((60, 3)) < 0.4, columns=[*"abc"]) * 1.0
+    table = table.assign(any=table.max(axis=1), n=table.sum(axis=1), x=range(60), g=[*"pq"] * 30)
+    table.loc[0, "a"] = NAN
+    notes = Community(table, [*"abc"], ["any", "n", "x", "g"], "g").notes
+    assert [re.split("[.,] ", note)[0] for note in notes] == [
+        "Covariate 'any' is just whether any species is present",
+        "Covariate 'n' is just the number of species",
+        "'g' is both a category and a group",
+    ]
+
+
+def test_display_says_when_edges_ignore_the_covariates():
+    table = {"a": [0, 1, 1], "b": [1, 0, 1], "mass": [1, 2, 4]}
+    assert "Edge covariates: none" in repr(Community(table, ["a", "b"], "log(mass)"))
+    assert "Edge covariates" not in repr(Community(table, ["a", "b"]))

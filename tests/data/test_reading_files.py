@@ -161,3 +161,9 @@ def test_xavier_has_a_union_column(public_data):
     data = read_community(path, ["tryp", "hepa", "rick", "binary"], ["SVL", "habit"], "stream")
     assert len(data) == 93
     assert data.notes[0].startswith("'binary' is just the union of 'tryp', 'hepa', 'rick'.")
+
+
+def test_a_header_that_looks_like_a_transform_is_still_a_name(tmp_path):
+    path = tmp_path / "frogs.csv"
+    path.write_text("A,Log(mass)\n0,1\n1,3\n")
+    assert read_community(path, "A", ["log(mass)"]).reference == {"log(mass)": 2}
