@@ -14,6 +14,7 @@ from ..posterior.checks import ppc_coinfection, ppc_prevalence, ppc_richness
 from ..posterior.count_checks import ppc_dispersion, ppc_zeros
 from ..posterior.nested import Bands
 from .bands import draw_rows
+from .inputs import summary_of
 from .panels import (
     MAX_NAMES,
     MAX_UNSORTED,
@@ -27,7 +28,6 @@ from .panels import (
     panels,
     rows_height,
     say_empty,
-    summary_of,
     triangle,
     triangle_legend,
 )

@@ -12,19 +12,14 @@ from matplotlib.patches import Patch
 from ..data.columns import as_names
 from ..data.messages import listing
 from ..numerics.compiled import Array
+from ..posterior.choices import find_grouping, species_positions
 from ..posterior.effects import effect_table
 from ..posterior.fitted import Fitted
-from ..posterior.nested import (
-    CI_PROBS,
-    Bands,
-    find_grouping,
-    group_draws,
-    intercept_draws,
-    species_positions,
-    widest_first,
-)
+from ..posterior.nested import CI_PROBS, Bands, widest_first
+from ..posterior.populations import group_draws, intercept_draws
 from ..posterior.recovery import Truth, true_terms
 from .bands import TRUTH, band_key, draw_rows, mark_zero
+from .inputs import summary_of
 from .panels import (
     MAX_NAMES,
     MAX_UNSORTED,
@@ -36,7 +31,6 @@ from .panels import (
     panel,
     panels,
     rows_height,
-    summary_of,
 )
 from .style import BLUE, GREEN, GREY, ORANGE, inches, text, tint
 
@@ -202,6 +196,8 @@ def plot_covariate_effects(
     >>> figure = crf.plot_covariate_effects(idata, kind="conditional")
     """
     is_fit = isinstance(idata, xr.DataTree)
+    if not is_fit and ci_probs is not CI_PROBS:
+        raise TypeError("'ci_probs' goes with a fit. With a summary, give ci_prob to effect_table.")
     options = {"standardized": standardized, "ci_kind": ci_kind}
     tables = [
         summary_of(idata, effect_table, ["kind", "covariate"], ci_prob=prob, **options)

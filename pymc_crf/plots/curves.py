@@ -11,13 +11,15 @@ from numpy.typing import ArrayLike
 
 from ..data.community import Community
 from ..data.observation import COUNT_FAMILIES
-from ..posterior.associations import with_pairs
+from ..posterior.associations import edge_curve_draws, with_pairs
+from ..posterior.choices import edge_covariate, species_positions
 from ..posterior.curves import response_curves
 from ..posterior.fitted import Fitted
-from ..posterior.nested import CI_PROBS, Bands, edge_covariate, edge_curve_draws, species_positions
+from ..posterior.nested import CI_PROBS, Bands
 from ..posterior.recovery import Truth, true_network
 from .bands import TRUTH, band_key, draw_along, is_ribbon, mark_zero
-from .panels import label_panels, legend, line, panel, panels, summary_of
+from .inputs import summary_of
+from .panels import label_panels, legend, line, panel, panels
 from .style import ASSOCIATION, INK, percent, setting, text
 
 _CURVES = {

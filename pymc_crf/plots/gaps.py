@@ -11,11 +11,12 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba
 from matplotlib.patches import Patch
 
+from ..posterior.choices import species_positions
 from ..posterior.fitted import Fitted
 from ..posterior.imputation import impute
-from ..posterior.nested import species_positions
 from ..posterior.strata import Strata
-from .panels import Key, legend, name_rows, panel, rows_height, summary_of
+from .inputs import summary_of
+from .panels import Key, legend, name_rows, panel, rows_height
 from .style import INK, inches, text
 
 _NEGATIVE, _POSITIVE = "0.93", "0.62"

@@ -17,13 +17,14 @@ from ..posterior.associations import (
     latent_correlations,
     square,
 )
+from ..posterior.choices import species_positions
 from ..posterior.fitted import Fitted
 from ..posterior.matrices import strongest
-from ..posterior.nested import species_positions
 from ..posterior.recovery import Truth, true_network
 from .bands import mark_zero
 from .heatmaps import plot_associations
-from .panels import Key, line, summary_of, triangle, triangle_legend
+from .inputs import summary_of
+from .panels import Key, line, triangle, triangle_legend
 from .style import ASSOCIATION, CORRELATION, INK, PALETTE, setting
 
 MAX_SPECIES = 8

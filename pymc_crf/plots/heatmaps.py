@@ -11,11 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize
 
+from ..posterior.choices import species_positions
 from ..posterior.edges import BASELINE, edge_table
 from ..posterior.intervals import Interval
 from ..posterior.matrices import PairSummary, clustered
-from ..posterior.nested import species_positions
-from .panels import MAX_NAMES, Key, legend, line, name_rows, panel, summary_of
+from .inputs import summary_of
+from .panels import MAX_NAMES, Key, legend, line, name_rows, panel
 from .style import (
     ASSOCIATION,
     BLUE,

@@ -14,11 +14,12 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from ..posterior.associations import with_pairs
+from ..posterior.choices import along, edge_covariate, low_to_high, species_positions
 from ..posterior.graphs import to_networkx
 from ..posterior.matrices import clustered
-from ..posterior.nested import along, edge_covariate, low_to_high, species_positions
 from .heatmaps import MAX_UNCLUSTERED
-from .panels import Key, legend, line, panel, panels, summary_of
+from .inputs import summary_of
+from .panels import Key, legend, line, panel, panels
 from .style import BLUE, INK, RED, inches, setting, text
 
 _POSITIVE: dict[str, Any] = {"color": BLUE, "linestyle": "-"}

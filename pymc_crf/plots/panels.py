@@ -1,12 +1,11 @@
-"""Make figures and panels, and read what a plot was given."""
+"""Make figures and panels, and label them."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
@@ -14,7 +13,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from ..data.messages import listing
 from .style import INK, inches, text
 
 #: Entries of a legend, by label.
@@ -23,26 +21,6 @@ type Key = dict[str, Artist]
 MAX_NAMES = 120
 #: More rows than this are sorted by value, unless the user orders them, and get guide lines.
 MAX_UNSORTED = 30
-
-
-def summary_of(
-    given: Any, summarise: Callable[..., Any], needs: Sequence[str], **options: Any
-) -> Any:
-    """Summarise a fit, or check that ``given`` is already such a summary, with these names."""
-    options = {name: value for name, value in options.items() if value is not None}
-    if isinstance(given, xr.DataTree):
-        return summarise(given, **options)
-    names = getattr(given, "variables", getattr(given, "columns", getattr(given, "dims", ())))
-    if not all(name in names for name in needs):
-        raise TypeError(
-            f"Expected the result of fit or of {summarise.__name__}, but this "
-            f"{type(given).__name__} is neither."
-        )
-    if options:
-        raise TypeError(
-            f"{listing(options)} goes with a fit. With a summary, give it to {summarise.__name__}."
-        )
-    return given
 
 
 def panel(ax: Axes | None, width: float, height: float) -> Axes:

@@ -16,11 +16,12 @@ from matplotlib.ticker import MaxNLocator
 from ..data.columns import require_columns
 from ..data.community import Community
 from ..numerics.compiled import Array
+from ..posterior.choices import species_positions
 from ..posterior.fitted import Fitted
-from ..posterior.nested import species_positions
 from ..posterior.replication import replicate_tables
 from ..posterior.strata import Strata
-from .panels import Key, legend, line, name_rows, panels, rows_height, summary_of
+from .inputs import summary_of
+from .panels import Key, legend, line, name_rows, panels, rows_height
 from .style import BLUE, INK, ORANGE, inches, text, tint
 
 _COLOURS = sns.blend_palette(["0.95", BLUE, "#01304b"], as_cmap=True).with_extremes(

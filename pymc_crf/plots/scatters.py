@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ..numerics.compiled import Array
+from ..posterior.choices import species_positions
 from ..posterior.fitted import Fitted
 from ..posterior.intervals import Interval
-from ..posterior.nested import species_positions
 from ..posterior.recovery import Truth, recovery_table
 from ..posterior.reliability import reliability_table
 from .panels import Key, label_panels, legend, line, panel, panels
@@ -41,7 +41,7 @@ def plot_calibration(
     predicted : xarray.Dataset or array-like
         A result of `cross_validate`, or probabilities of records that the fit did not see.
     outcomes : array-like, optional
-        With probabilities: 0, 1 or NaN for each, in the same shape.
+        With probabilities: 0, 1 or NaN for each, in the same shape and order.
     species : str or list of str, optional
         With `cross_validate`'s result, which to pool; by default all.
     n_bins : int

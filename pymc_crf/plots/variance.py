@@ -8,9 +8,10 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from ..posterior.nested import species_positions
+from ..posterior.choices import species_positions
 from ..posterior.variance import variance_partition
-from .panels import Key, legend, name_rows, panel, rows_height, summary_of
+from .inputs import summary_of
+from .panels import Key, legend, name_rows, panel, rows_height
 from .style import BLUE, FAINT, GREEN, ORANGE, inches
 
 _COLOURS = {"covariates": BLUE, "groups": ORANGE, "other species": GREEN, "unexplained": FAINT}

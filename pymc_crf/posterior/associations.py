@@ -1,12 +1,14 @@
 """Draws of the association between each pair of species: direct, and total."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from ..numerics.compiled import Array
+from .choices import along, covariate_grid, species_positions
 from .fitted import Fitted
 from .summaries import free_name
 
@@ -118,21 +120,31 @@ def edge_design(fitted: Fitted, at: Mapping[str, Any] | None) -> Array:
     return fitted.spec.data.design_at(at).x_edge
 
 
-def require_one_point(at: Mapping[str, Any] | None) -> None:
-    """Refuse several values of a covariate."""
-    if several := [name for name, value in (at or {}).items() if np.size(value) != 1]:
-        raise ValueError(
-            f"at takes one value for each covariate here, but not so for {several}. Call this once "
-            "for each value."
-        )
-
-
 def edges_at(fitted: Fitted, x: Array, draws: Array | slice = slice(None)) -> Array:
     """Return ``theta`` (draw, pair) at one row of edge covariates."""
     theta = fitted.samples("beta_cooccur")[draws]
     if x.any():
         theta = theta + x.astype(theta.dtype) @ fitted.samples("beta_x_ind")[draws]
     return theta
+
+
+def edge_curve_draws(
+    fitted: Fitted,
+    pair: Sequence[str],
+    covariate: str,
+    values: ArrayLike | None,
+    at: Mapping[str, Any] | None,
+) -> tuple[Array, Array]:
+    """Return a covariate's values, and one pair's association (draw, value) at them."""
+    data = fitted.spec.data
+    ends = species_positions(data.species, pair, "pair")
+    if len(ends) != 2:
+        raise ValueError(f"pair must be two different species, not {pair!r}.")
+    grid = covariate_grid(data, covariate, values)
+    position = square(np.arange(len(data.pairs)), len(data.species))[*ends]
+    x = edge_design(fitted, along(at, covariate, grid))
+    slopes = fitted.samples("beta_x_ind")[..., position]
+    return grid, fitted.samples("beta_cooccur")[:, position, None] + slopes @ x.T
 
 
 def square(by_pair: Array, n_species: int) -> Array:

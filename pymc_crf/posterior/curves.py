@@ -7,21 +7,18 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from ..data.community import Community
-from ..data.messages import listing
 from ..numerics.compiled import Array
 from ..numerics.covariate_gaps import stacked
 from ..numerics.rows import Variants
-from .associations import require_one_point
+from .choices import along, covariate_grid
 from .conditioning import Conditioned
 from .draws import Draws
 from .fitted import Fitted
 from .intervals import Interval
+from .populations import without_group_spread
 from .prediction import Predictor
 from .stacking import Blend
 from .summaries import free_name
-
-_N_POINTS = 40
 
 
 def response_curves(
@@ -76,16 +73,13 @@ def response_curves(
     fitted, interval = Fitted.of(idata), Interval.of(ci_prob, ci_kind)
     if group not in ("typical", "new"):
         raise ValueError(f"group must be 'typical' or 'new', not {group!r}.")
-    if covariate in (at or {}):
-        raise ValueError(f"at fixes {covariate!r}, which the curve runs along. Use values= for it.")
-    require_one_point(at)
     data, blend = fitted.spec.data, Blend.of(fitted, fitted.source(source))
     grid = covariate_grid(data, covariate, values)
-    design = stacked(data, data.design_at({**(at or {}), covariate: grid}))
+    design = stacked(data, data.design_at(along(at, covariate, grid)))
     blank = np.full((len(grid), len(data.species)), np.nan)
 
     if group == "typical":
-        fitted = _without_group_spread(fitted)
+        fitted = without_group_spread(fitted)
     draws = Draws(fitted, fitted.thinned(n_samples))
     curves = _Curves(draws, blend, interval, [])
     summary = curves(Variants.plain(design, blank))
@@ -111,35 +105,3 @@ class _Curves(Predictor):
             present = np.ones((len(values), len(self.draws.prevalence)))
             values = np.hstack([values, half.expected_records(d, present)])
         return values, shares
-
-
-def covariate_grid(data: Community, covariate: str, values: ArrayLike | None) -> Array:
-    if covariate not in data.reference:
-        raise ValueError(
-            f"{covariate!r} is not a covariate column. This fit's are: "
-            f"{listing(data.reference, 20) or 'none'}."
-        )
-    if values is None:
-        if covariate in data.levels:
-            return np.array(data.levels[covariate])
-        return np.linspace(data.frame[covariate].min(), data.frame[covariate].max(), _N_POINTS)
-    grid = np.atleast_1d(values)
-    if grid.ndim != 1 or not grid.size:
-        raise ValueError(f"values must be a list of values of {covariate!r}, not {values!r}.")
-    return grid
-
-
-def _without_group_spread(fitted: Fitted) -> Fitted:
-    """Return the fit with every group sigma at 0, so that a new group has the mean effect."""
-    data, zero = (
-        fitted.spec.data,
-        xr.zeros_like(fitted.posterior["alpha"].isel(species=0, drop=True)),
-    )
-    sigmas = [
-        f"sigma_{grouping.dim}{part}{tag}{end}"
-        for groupings, tag in ((data.groupings, ""), (data.count_groupings, "_count"))
-        for grouping in groupings
-        for part in ("", "_species")
-        for end in ("", "_marginal")
-    ]
-    return Fitted(fitted.spec, fitted.posterior.assign(dict.fromkeys(sigmas, zero)))

@@ -1,6 +1,5 @@
 """Posterior draws as the coefficient arrays that the two halves read."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from hashlib import sha256
@@ -8,7 +7,6 @@ from hashlib import sha256
 import numpy as np
 from scipy.special import ndtri
 
-from ..data.groups import Grouping
 from ..model.coefficients import coefficients, twin_coefficients
 from ..model.spec import Source
 from ..model.terms import Layout, Sum, Term, linear_map
@@ -16,6 +14,7 @@ from ..numerics.compiled import Array
 from ..numerics.families import Coefficients
 from ..numerics.rows import Variants
 from .fitted import Fitted
+from .populations import group_populations
 
 #: A new group's effect is integrated over with this many values in each posterior draw. A row with
 #: no record weighs them equally, so that the errors average out over draws, and it needs fewer.
@@ -37,7 +36,6 @@ class Draws:
         spec = fitted.spec
         self.likelihood, self.family = spec.likelihood, spec.family
         self.prevalence = spec.prevalence
-        self.n_draws = len(positions)
         self._fitted: Fitted | None = fitted
         self._positions = positions
         self._halves: dict[Source, _HalfDraws] = {}
@@ -47,7 +45,7 @@ class Draws:
         ]
 
     def __len__(self) -> int:
-        return self.n_draws
+        return len(self._positions)
 
     def __getstate__(self) -> dict:
         halves = {source: self._half(source) for source in _SOURCES}
@@ -149,24 +147,3 @@ def _sobol_points(n_dims: int) -> Array:
 def _even_normals(n_dims: int, rng: np.random.Generator) -> Array:
     """Return `NEW_LEVELS` standard normal points, evenly spread: Sobol's, shifted at random."""
     return ndtri((_sobol_points(n_dims) + rng.random(n_dims)) % 1)
-
-
-def group_populations(fitted: Fitted, groupings: Sequence[Grouping], end: str) -> Array:
-    """Return (draw, grouping, 3): the effects' mean, their shared sd and their sd by species."""
-
-    def sigma(name: str) -> Array:
-        if f"sigma_{name}{end}" in fitted.posterior:
-            return fitted.samples(f"sigma_{name}{end}")
-        if f"beta_{name}{end}" in fitted.posterior:  # the user's prior has no sigma of ours
-            effects = fitted.samples(f"beta_{name}{end}").reshape(len(fitted), -1)
-            return np.sqrt((effects**2).mean(1))
-        return np.zeros(len(fitted))
-
-    def mean(name: str) -> Array:
-        if fitted.spec.likelihood == "clark" and f"mu_{name}" in fitted.posterior:
-            return fitted.samples(f"mu_{name}")
-        return np.zeros(len(fitted))
-
-    return np.array(
-        [[mean(g.dim), sigma(g.dim), sigma(f"{g.dim}_species")] for g in groupings]
-    ).transpose(2, 0, 1)

@@ -9,7 +9,8 @@ import xarray as xr
 
 from ..data.notes import cross_counts
 from ..numerics.compiled import Array
-from .associations import edge_design, edges_at, require_one_point, with_pairs
+from .associations import edge_design, edges_at, with_pairs
+from .choices import require_one_point
 from .intervals import Interval
 from .summaries import summarise
 

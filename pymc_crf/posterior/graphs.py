@@ -9,7 +9,8 @@ import xarray as xr
 from scipy.linalg import eigh
 
 from ..numerics.compiled import Array
-from .associations import edge_design, edges_at, require_one_point, square, with_pairs
+from .associations import edge_design, edges_at, square, with_pairs
+from .choices import require_one_point
 from .edges import BASELINE, NEGLIGIBLE, check_negligible, edge_table
 from .fitted import Fitted
 from .intervals import Interval

@@ -15,6 +15,7 @@ from ..numerics.compiled import Array
 from ..numerics.covariate_gaps import stacked
 from ..numerics.rows import Variants
 from ..numerics.threads import available_cores
+from .choices import species_positions
 from .conditioning import Conditioned
 from .draws import Draws
 from .fitted import Fitted
@@ -120,9 +121,7 @@ def predict(
 def _positions(species: list[str], names: Sequence[str]) -> list[int]:
     if isinstance(names, str) or not len(names):
         raise ValueError(f"together takes sets of species, as in [('A', 'B')], not {names!r}.")
-    if unknown := [name for name in names if name not in species]:
-        raise ValueError(f"together names {unknown}, which are not among the species {species}.")
-    return [species.index(name) for name in dict.fromkeys(names)]
+    return species_positions(species, names, "together")
 
 
 @dataclass(frozen=True, eq=False)

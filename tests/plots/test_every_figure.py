@@ -61,6 +61,11 @@ def test_names_stay_text_nothing_is_clipped_and_style_is_untouched(awkward, plot
         (lambda fit: crf.plot_group_effects(fit, "nest"), ValueError, "'nest'.*'site'"),
         (lambda fit: crf.plot_group_effects(fit, count=True), ValueError, "no count_groups"),
         (lambda fit: crf.plot_covariate_effects(fit, "age"), ValueError, "'age'.*'mass'"),
+        (
+            lambda fit: crf.plot_covariate_effects(crf.effect_table(fit), ci_probs=[0.5]),
+            TypeError,
+            "'ci_probs' goes with a fit",
+        ),
         (lambda fit: crf.plot_trace(fit, "gamma"), ValueError, "'gamma'"),
         (lambda fit: crf.plot_edge_grid(fit, truth=np.eye(2)), ValueError, r"\(3, 3\)"),
         (lambda fit: crf.plot_edge_grid(fit, at={"mass": range(9)}), ValueError, "9 combinations"),
