@@ -23,7 +23,15 @@ class Fitted:
     def of(cls, idata: xr.DataTree) -> Self:
         """Read a result's posterior or, if it has only that, its prior."""
         spec = read_spec(idata)
-        return cls(spec, idata["posterior" if "posterior" in idata else "prior"].to_dataset())
+        draws = idata["posterior" if "posterior" in idata else "prior"].to_dataset()
+        # Terms are read by position, so a reordered dim would put values under the wrong names.
+        for dim, labels in spec.coords.items():
+            if dim in draws.dims and not np.array_equal(draws[dim], labels):
+                raise ValueError(
+                    f"These draws were subset or reordered along {dim!r}. Pass the whole result, "
+                    "and select from the summary."
+                )
+        return cls(spec, draws)
 
     def __len__(self) -> int:
         return self.posterior.sizes["chain"] * self.posterior.sizes["draw"]

@@ -10,10 +10,9 @@ import xarray as xr
 from ..data.columns import as_names
 from ..data.community import Community
 from ..data.messages import listing
-from ..model.spec import Source
 from .fitted import Fitted
 from .intervals import Interval
-from .stated import stated_terms
+from .stated import stated_source, stated_terms
 from .summaries import band
 
 type Truth = Community | xr.Dataset | Mapping[str, Any]
@@ -33,12 +32,12 @@ def true_terms(fitted: Fitted, truth: Truth) -> xr.Dataset:
             "truth must be a simulated Community, its truth, or a mapping from terms to values, "
             f"not {type(truth).__name__}."
         )
-    if not isinstance(truth, xr.Dataset):
-        of_factors = any(name.endswith("_marginal") for name in truth)
-        source: Source = "factors" if of_factors else "network"
-        truth = stated_terms(fitted.spec, source, truth, np.random.default_rng(0))[list(truth)]
     # The data do not fix the loadings' rotation, so no fit recovers them.
-    terms = truth[[n for n in truth.data_vars if n in fitted.posterior and n != "lv_coefs"]]
+    names = [str(name) for name in truth if name != "lv_coefs"]
+    if not isinstance(truth, xr.Dataset):
+        stated = {name: truth[name] for name in names}
+        truth = stated_terms(fitted.spec, stated_source(truth), stated, np.random.default_rng(0))
+    terms = truth[[name for name in names if name in fitted.posterior]]
     return terms.reindex({dim: fitted.posterior[dim].to_numpy() for dim in terms.dims})
 
 

@@ -17,7 +17,7 @@ from ..numerics.compiled import Array
 from .conditioning import Conditioned
 from .draws import Draws
 from .fitted import Fitted
-from .stated import stated_terms
+from .stated import stated_source, stated_terms
 
 _REMARK = "Simulated data"
 
@@ -60,7 +60,7 @@ def simulate(
     parameters : mapping, optional
         Values by term, named and scaled as in a posterior, such as
         ``{"alpha": -1, "beta_cooccur": {("A", "B"): 2}}``. A value broadcasts to its term, or maps
-        labels of the term's last dim to values. Terms that are not stated are 0, or as in the
+        labels of the term's last dim to values. Whatever is not stated is 0, or as in the
         result's draw. Group effects are drawn if only their sigma is stated. With neither
         parameters nor a result, all come from the default prior.
     species : int or list of str, optional
@@ -101,8 +101,7 @@ def simulate(
 
     if isinstance(template, Community) and parameters is not None:
         fitted, base = Fitted(_stated_spec(template, parameters), xr.Dataset()), None
-        of_factors = any(name == "lv_coefs" or name.endswith("_marginal") for name in parameters)
-        source, origin = source or ("factors" if of_factors else "network"), "stated parameters"
+        source, origin = source or stated_source(parameters), "stated parameters"
     else:
         if isinstance(template, Community):
             from ..sampling.prior_draws import sample_prior  # PyMC is slow to import

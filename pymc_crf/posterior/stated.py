@@ -1,6 +1,7 @@
 """Turn parameters that a user states into the terms of one half."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from ..model.terms import Term
 from ..numerics.compiled import Array
 
 
-def half_terms(spec: Spec, source: Source) -> dict[str, Term]:
-    """Return the terms that a result stores for one half."""
-    block = next(block for block in blocks(spec) if source in block.sources)
-    return {name: term for name, term in block.terms.items() if term.stored}
+def stated_source(parameters: Mapping[str, Any]) -> Source:
+    """Return the half that some stated terms belong to."""
+    of_factors = any(name == "lv_coefs" or name.endswith("_marginal") for name in parameters)
+    return "factors" if of_factors else "network"
 
 
 def stated_terms(
@@ -27,11 +28,12 @@ def stated_terms(
     rng: np.random.Generator,
     base: xr.Dataset | None = None,
 ) -> xr.Dataset:
-    """Return one value of each term: as stated, else as in ``base``, else 0.
+    """Return one value of each element of each term: as stated, else as in ``base``, else 0.
 
     Group effects whose sigma alone is stated are drawn.
     """
-    terms = half_terms(spec, source)
+    block = next(block for block in blocks(spec) if source in block.sources)
+    terms = {name: term for name, term in block.terms.items() if term.stored}
     needed = {name for array in coefficients(spec, source) for name in array.sources}
     dims = {g.dim for g in spec.data.groupings + spec.data.count_groupings}
     sigmas = {
@@ -47,7 +49,8 @@ def stated_terms(
         )
 
     values = {} if base is None else {n: base[n].to_numpy() for n in terms if n in base}
-    values |= {name: _array(spec, terms[name], value) for name, value in parameters.items()}
+    for name, value in parameters.items():
+        values[name] = _array(spec, terms[name], value, values.get(name, 0.0))
     for sigma in parameters:
         if sigma in sigmas and sigmas[sigma] not in parameters:
             values[sigmas[sigma]] = values[sigma] * rng.standard_normal(terms[sigmas[sigma]].shape)
@@ -59,6 +62,13 @@ def stated_terms(
         if not ((values[name] > 0) & (values[name] <= limit)).all():
             raise ValueError(
                 f"parameters[{name!r}] must lie in (0, {limit:g}], not {values[name]}."
+            )
+    if spec.data.sensitivity is not None:
+        total = np.sum([values[s + spec.suffix(source)] for s in species_parameters(spec)], axis=0)
+        if worse := list(compress(spec.data.species, total <= 1)):
+            raise ValueError(
+                f"Sensitivity and specificity must sum to more than 1, but for {listing(worse)} "
+                "they do not. State higher values in parameters."
             )
 
     result = xr.Dataset(
@@ -79,10 +89,10 @@ def _declared(spec: Spec, stem: str, name: str) -> Array:
     return np.where(np.isnan(second), first, first / (first + second))
 
 
-def _array(spec: Spec, term: Term, value: Any) -> Array:
-    """Read numbers that broadcast to a term, or a mapping from the labels of its last dim."""
+def _array(spec: Spec, term: Term, value: Any, rest: Array | float) -> Array:
+    """Read numbers that broadcast to a term, or a mapping from some labels of its last dim."""
     if isinstance(value, Mapping) and term.dims:
-        array = np.zeros(term.shape)
+        array = np.full(term.shape, rest, float)
         for key, entry in value.items():
             array[..., _position(spec, term.name, term.dims[-1], key)] = entry
     else:

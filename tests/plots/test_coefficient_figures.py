@@ -94,3 +94,8 @@ def test_recovery_counts_the_intervals_that_hold_the_truth(known):
     assert ax.get_title() == "alpha\n2 of 3 inside"
     assert_allclose(marks(ax, "o"), [[-2, -2], [1, 1]])
     assert_allclose(marks(ax, "X"), [[5, 0]], atol=1e-12)
+
+
+def test_recovery_takes_stated_loadings_with_another_number_of_factors(known):
+    (ax,) = crf.plot_recovery(known, {"alpha_marginal": 0, "lv_coefs": np.eye(3)}).axes
+    assert ax.get_title() == "alpha_marginal\n3 of 3 inside"

@@ -227,6 +227,14 @@ class OncePerSize(Executor):
         return future
 
 
+@pytest.mark.parametrize("kept", [[2, 1, 0], [0]])
+def test_draws_that_were_reordered_or_subset_are_refused(kept):
+    idata = constructed(brute.community(3), alpha=[-5, 0, 5])
+    idata["posterior"] = idata["posterior"].to_dataset().isel(species=kept)
+    with pytest.raises(ValueError, match="reordered along 'species'"):
+        crf.predict(idata, pd.DataFrame({"x": [0.0]}))
+
+
 def test_memory_is_that_of_a_chunk():
     idata = constructed(brute.community(10), n_draws=1000, alpha=1.0)
     new, options = pd.DataFrame({"x": np.zeros(50_000)}), {"source": "network", "n_samples": 1000}

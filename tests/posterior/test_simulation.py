@@ -65,6 +65,13 @@ def test_a_result_lends_its_draw_and_its_gaps():
     assert crf.simulate(idata, {"alpha": 30}, gaps=False).y.sum() == 1000
 
 
+def test_stating_one_edge_leaves_the_results_other_edges():
+    idata = constructed(crf.simulate(20, {}, species=["A", "B", "C"]), beta_cooccur=[1, 2, 3])
+    data = crf.simulate(idata, {"beta_cooccur": {("A", "B"): 0}})
+    assert data.truth["beta_cooccur"].values.tolist() == [0, 2, 3]
+    assert (idata["posterior"]["beta_cooccur"].values == [1, 2, 3]).all()
+
+
 def test_the_prior_is_seeded_and_takes_the_users_priors():
     data = crf.datasets.load_four_species()
     first, second = (crf.simulate(data, random_seed=3) for _ in range(2))
@@ -86,6 +93,7 @@ def test_the_prior_is_seeded_and_takes_the_users_priors():
         ({"lv_coefs": 1, "beta_cooccur": 1}, {}, "source='factors'"),
         ({}, {"family": "negative_binomial"}, "dispersion"),
         ({"detection": 2}, {"family": "binomial", "trials": 3}, r"\(0, 1\]"),
+        ({"sensitivity": [0.9, 0.3]}, {"specificity": 0.6}, "more than 1, but for 'sp2'"),
         ({}, {"gaps": 1.5}, "gaps must be"),
     ],
 )
