@@ -80,6 +80,12 @@ class Observation:
             np.broadcast_to(np.fmax(trials, 1.0), shape),
         )
 
+    def blanks(self, frame: pd.DataFrame, spelling: Spelling) -> np.ndarray:
+        """Mark, as rows by species, the empty cells of the offset or trials columns it has."""
+        sources = self.trials if self.family == "binomial" else self.offset
+        blank = np.isnan(_read(frame, sources, spelling)) & [s in frame.columns for s in sources]
+        return np.broadcast_to(blank, (len(frame), len(sources)))
+
     def check(
         self, frame: pd.DataFrame, spelling: Spelling, species: list[str], y: np.ndarray
     ) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..data.groups import Grouping
+from ..data.observation import COUNT_FAMILIES
 from ..numerics.compiled import Array
 from .spec import Source, Spec
 from .terms import Part, Sum, part
@@ -24,7 +25,7 @@ def coefficients(spec: Spec, source: Source) -> list[Sum]:
         index = _index(spec.n_factors, n_species)
         arrays.append(_array("loadings", index, [part("lv_coefs", index.T)]))
 
-    if data.family in ("poisson", "negative_binomial"):
+    if data.family in COUNT_FAMILIES:
         n_covariates = len(data.count_covariate_names)
         arrays += [
             _stacked(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data.groups import Grouping
+from ..data.observation import COUNT_FAMILIES
 from ..numerics.compiled import Array
 from .coefficients import edge_pull, slope_pull, species_parameters
 from .spec import Source, Spec
@@ -152,7 +153,7 @@ def _group_effects(
 
 def _family(spec: Spec, end: str) -> Iterator[Prior | Sum]:
     data = spec.data
-    if data.family in ("poisson", "negative_binomial"):
+    if data.family in COUNT_FAMILIES:
         design, counts = data.design(), np.nan_to_num(data.y)
         exposure = np.where(counts > 0, np.exp(design.offset), 0)
         overall = (counts.sum() + 1) / (exposure.sum() + 1)

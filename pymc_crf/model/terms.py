@@ -99,7 +99,7 @@ def part(
     """Return a Part from arrays that broadcast. By default the source is taken whole, in order."""
     if taken is None:
         taken = np.arange(np.size(placed)).reshape(np.shape(placed))
-    return Part(source, *(a.ravel() for a in np.broadcast_arrays(placed, taken, weight)))
+    return Part(source, *(a.flatten() for a in np.broadcast_arrays(placed, taken, weight)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,8 @@ from .rows import Variants, stack_levels
 
 # A pair's product joins the regression on species only with this many rows for each pair.
 _ROWS_PER_PAIR = 5
+# A value with over this share of a column makes a step that a few Hermite nodes cannot measure.
+_TIED_SHARE = 0.1
 
 
 def stacked(data: Community, design: Design) -> Design:
@@ -52,7 +54,8 @@ def covariate_variants(
     covariance = _pairwise_covariance(residual)
 
     patterns, pattern = np.unique(np.isnan(scores), axis=0, return_inverse=True)
-    rules = [_rule(int(missing.sum())) for missing in patterns]
+    tied = gappy.apply(lambda c: c.value_counts(normalize=True).max() > _TIED_SHARE).to_numpy()
+    rules = [_rule(int(missing.sum()), tied[missing].any()) for missing in patterns]
     variants, number = plain.repeat(np.array([len(weights) for _, weights in rules])[pattern])
     values = gappy.to_numpy()[variants.source]
     for p, (missing, (nodes, weights)) in enumerate(zip(patterns, rules, strict=True)):
@@ -74,16 +77,20 @@ def covariate_variants(
     return replace(variants, design=stacked(data, data.design(filled))), filled[list(gappy.columns)]
 
 
-def _rule(n_missing: int) -> tuple[Array, Array]:
+def _rule(n_missing: int, tied: bool) -> tuple[Array, Array]:
     if n_missing == 0:
         return np.zeros((0, 1)), np.ones(1)
+    if tied:
+        return sobol_rule(n_missing, 64)
     if n_missing <= 2:
         return hermite_rule(n_missing, 7 if n_missing == 1 else 5, keep=21)
     return sobol_rule(n_missing, 32)
 
 
 def _normal_scores(columns: pd.DataFrame) -> Array:
-    return ndtri(((columns.rank() - 0.5) / columns.count()).to_numpy(float))
+    scores = ndtri((columns.rank() - 0.5) / columns.count()).astype(float)
+    # Ties shrink the scores' variance, and the map back to values takes it to be 1.
+    return ((scores - scores.mean()) / scores.std(ddof=0)).to_numpy()
 
 
 def _predictors(data: Community, complete: pd.DataFrame, given_species: bool) -> Array:

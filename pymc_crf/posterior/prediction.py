@@ -110,6 +110,10 @@ def predict(
             "fitted ones that the odds overflow. Check their units."
         )
 
+    if not draws.family.direct:  # the mean record is unknown where its offset or trials are
+        blank = data.schema.observation.blanks(new, data.schema.spelling)
+        summary[..., -len(data.species) :][:, blank] = np.nan
+
     arrays = predictor.named(summary) | {"network_weight": ("obs", blend.weights(y)["network"])}
     result = fitted.labelled(arrays, new.index.to_flat_index().to_numpy(), source=blend.label)
     if sets:

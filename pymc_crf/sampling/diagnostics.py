@@ -41,6 +41,8 @@ def convergence(idata: xr.DataTree) -> pd.DataFrame:
     >>> bool(crf.convergence(idata)["r_hat"].max() <= 1.01)
     True
     """
+    if not {"posterior", "sample_stats"} <= set(getattr(idata, "children", ())):
+        raise ValueError("convergence needs the result of fit, with its sampler's statistics.")
     table = {}
     for name, draws in _judged(idata["posterior"].to_dataset()):
         worst = _shortlist(draws)
@@ -52,10 +54,9 @@ def convergence(idata: xr.DataTree) -> pd.DataFrame:
                 else worst[0, : worst.shape[1] // 2 * 2].reshape(2, -1, worst.shape[2])
             )
             axes = {"chain_axis": 0, "draw_axis": 1}
-            table[name] = (
-                array_stats.rhat(chains, **axes).max(),
-                array_stats.ess(worst, **axes).min(),
-            )
+            with np.errstate(divide="ignore", invalid="ignore"):  # chains that never moved
+                r_hat, ess = array_stats.rhat(chains, **axes), array_stats.ess(worst, **axes)
+            table[name] = r_hat.max(), ess.min()
     result = pd.DataFrame.from_dict(table, orient="index", columns=["r_hat", "ess_bulk"])
     result.attrs["divergences"] = int(idata["sample_stats"]["diverging"].sum())
     return result.rename_axis("term")

@@ -1,6 +1,6 @@
 """Draw a community's model from its prior."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,10 @@ import xarray as xr
 from ..data.community import Community
 from ..model.blocks import blocks
 from ..model.factory import build_model
+from ..numerics.compiled import Array
 from .result import attach
+
+_MAX_REDRAWS = 200
 
 
 def sample_prior(
@@ -58,13 +61,30 @@ def sample_prior(
         if term.stored and name in model.named_vars
     }
     # Compiling would take longer than drawing.
-    values = pm.draw([model[name] for name in terms], draws, random_seed, mode="FAST_COMPILE")
+    rng = np.random.default_rng(random_seed)
+
+    def draw(names: list[str]) -> dict[str, Array]:
+        values = pm.draw([model[name] for name in names], draws, rng, mode="FAST_COMPILE")
+        return {n: v.reshape(1, draws, *terms[n].shape) for n, v in zip(names, values, strict=True)}
+
+    drawn = draw(list(terms))
+    for end in ("", "_marginal") if data.sensitivity is not None else ():
+        _redraw_unsound(drawn, [f"sensitivity{end}", f"specificity{end}"], draw)
     prior = xr.Dataset(
-        {
-            term.name: (("chain", "draw", *(term.dims or ())), drawn.reshape(1, draws, *term.shape))
-            for term, drawn in zip(terms.values(), values, strict=True)
-        }
+        {name: (("chain", "draw", *(terms[name].dims or ())), drawn[name]) for name in terms}
     )
     coords = spec.coords | {"chain": [0], "draw": np.arange(draws)}
     prior = prior.assign_coords({dim: coords[str(dim)] for dim in prior.dims})
     return attach(xr.DataTree.from_dict({"prior": prior}), model)
+
+
+def _redraw_unsound(
+    drawn: dict[str, Array], names: list[str], draw: Callable[[list[str]], dict[str, Array]]
+) -> None:
+    """Draw a test's two accuracies again wherever they sum to 1 or less, as the fit rules out."""
+    for _ in range(_MAX_REDRAWS):
+        unsound = drawn[names[0]] + drawn[names[1]] <= 1
+        if not unsound.any():
+            return
+        drawn |= {name: np.where(unsound, new, drawn[name]) for name, new in draw(names).items()}
+    raise ValueError(f"The priors of {names[0]} and {names[1]} hardly ever sum to more than 1.")

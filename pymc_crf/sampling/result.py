@@ -68,9 +68,12 @@ def describe(idata: xr.DataTree, spec: Spec, custom: Iterable[str]) -> xr.DataTr
     if "posterior" in idata and spec.n_factors and spec.likelihood != "clark":
         idata["posterior"] = align_loadings(idata["posterior"].to_dataset())
     cells = ("obs", "species")
-    idata["observed_data"] = xr.Dataset(
-        dict.fromkeys(("ys", "y_marginal"), (cells, spec.data.y)),
-        {dim: spec.coords[dim] for dim in cells},
+    observed = idata["observed_data"].to_dataset() if "observed_data" in idata else xr.Dataset()
+    added = [name for name in observed if name not in ("ys", "y_marginal", "y_marginal_observed")]
+    idata["observed_data"] = (
+        observed[added]
+        .assign_coords({dim: spec.coords[dim] for dim in cells})
+        .assign(dict.fromkeys(("ys", "y_marginal"), (cells, spec.data.y)))
     )
     idata["community"] = to_dataset(spec.data)
     idata.attrs = idata.attrs | {

@@ -35,7 +35,7 @@ def converge(
         if mixed(table):
             break
         stretch, failed = _stretch(table), not (table["r_hat"] < _FAILED_R_HAT).all()
-        kept = tree.isel(draw=slice(0, 0 if failed else None, stretch)).copy(deep=True)
+        kept = _thinned(tree.isel(draw=slice(0, 0 if failed else None)), stretch)
         del tree
         settings = replace(
             settings,
@@ -64,6 +64,14 @@ def _run(
 
 def _stretch(table: pd.DataFrame) -> int:
     return int(np.clip(np.ceil(_AMPLE_ESS / table["ess_bulk"].fillna(1).min()), 2, _MAX_STRETCH))
+
+
+def _thinned(tree: xr.DataTree, step: int) -> xr.DataTree:
+    """Keep every ``step``-th draw, which answers for the divergences of those dropped after it."""
+    kept = tree.isel(draw=slice(None, None, step)).copy(deep=True)
+    chain, draw = np.nonzero(tree["sample_stats"]["diverging"].to_numpy())
+    kept["sample_stats"]["diverging"].data[chain, draw // step] = True
+    return kept
 
 
 def _concatenate(first: xr.DataTree, second: xr.DataTree) -> xr.DataTree:

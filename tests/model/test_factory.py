@@ -161,3 +161,21 @@ def test_one_species_has_neither_pairs_nor_factors():
     names = crf.build_model(bf.table(1)).named_vars.keys()
     assert {"alpha", "beta_site", "y_marginal"} <= names
     assert not {"beta_cooccur", "lv_coefs", "LV", "beta_site_species"} & names
+
+
+def test_the_prior_holds_no_test_that_is_worse_than_chance():
+    data = bf.table(sensitivity=(2, 1), specificity=(2, 1))
+    prior = crf.sample_prior(data, 400, random_seed=0)["prior"]
+    for end in ("", "_marginal"):
+        assert (prior[f"sensitivity{end}"] + prior[f"specificity{end}"] > 1).all()
+    # The density 4 s t on the triangle s + t > 1 gives each a mean of 0.72.
+    assert_allclose(prior["sensitivity"].mean(), 0.72, atol=0.02)
+
+
+def test_attach_keeps_what_the_user_observed():
+    with crf.build_model(bf.table()) as model:
+        pm.Normal("mass", model["alpha"][0], observed=np.arange(14.0), dims="obs")
+        drawn = pm.sample_prior_predictive(2, compile_kwargs=PYTHON)
+    observed = crf.attach(drawn, model)["observed_data"]
+    assert set(observed.data_vars) == {"mass", "ys", "y_marginal"}
+    assert_allclose(observed["mass"], np.arange(14))

@@ -219,3 +219,12 @@ def test_no_complete_row_and_species_that_never_vary(likelihood):
     result = crf.impute(constructed(data, likelihood, n_draws=3, **terms), n_draws=2)
     chance = result["probability"].to_numpy()[np.isnan(y)]
     assert ((chance > 0) & (chance < 1)).all() and result["extrapolated"][:, 2].all()
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5])
+def test_a_missing_covariate_with_two_values_keeps_their_shares(share):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((4000, 3)) < [0.5, 0.5, share], columns=["a", "b", "sex"])
+    frame["sex"] = frame["sex"].astype(float).mask(frame.index < 500)
+    filled = crf.impute(constructed(crf.Community(frame, ["a", "b"], "sex")), source="network")
+    assert filled["covariate_mean"][:500].mean() == pytest.approx(frame["sex"].mean(), abs=0.02)

@@ -253,3 +253,11 @@ def test_intervals_are_arvizs(n_draws):
     for kind, theirs in [("eti", az.eti), ("hdi", az.hdi)]:
         ours = np.transpose(Interval.of(0.8, kind).bounds(draws))
         np.testing.assert_allclose(ours, theirs(draws.T, prob=0.8))
+
+
+def test_a_blank_offset_leaves_the_mean_count_unknown():
+    frame = pd.DataFrame({"a": [0, 2, 5], "b": [1, 0, 3], "effort": [0.0, 1.0, 2.0]})
+    idata = constructed(crf.Community(frame, ["a", "b"], family="poisson", offset={"b": "effort"}))
+    result = crf.predict(idata, pd.DataFrame({"effort": [np.log(4), np.nan]}))
+    np.testing.assert_allclose(result["expected"], [[0.5, 2], [0.5, np.nan]], rtol=1e-5)
+    np.testing.assert_allclose(result["probability"], 0.5, rtol=1e-5)

@@ -52,7 +52,9 @@ def assert_agree(ours, theirs, names):
         both = [idata["posterior"].to_dataset()[[name]] for idata in (ours, theirs)]
         error = np.hypot(*(az.mcse(draws)[name] for draws in both))
         means = [draws[name].mean(("chain", "draw")) for draws in both]
-        widths = [np.ptp(draws[name].quantile([0.1, 0.9], ("chain", "draw")).values, 0) for draws in both]
+        widths = [
+            np.ptp(draws[name].quantile([0.1, 0.9], ("chain", "draw")).values, 0) for draws in both
+        ]
         assert (abs(means[0] - means[1]) < 4 * error).all(), name
         assert_allclose(*widths, rtol=0.25, err_msg=name)
 
@@ -69,10 +71,8 @@ def assert_agree(ours, theirs, names):
     ids=str,
 )
 def test_samplers_and_forms_agree_without_a_complete_row(no_complete_row, likelihood, options):
-    ours, theirs = (
-        quick_fit(no_complete_row, likelihood=likelihood, **LENGTH | extra)
-        for extra in ({}, options)
-    )
+    ours = quick_fit(no_complete_row, likelihood=likelihood, draws=2000)
+    theirs = quick_fit(no_complete_row, likelihood=likelihood, **LENGTH | options)
     marginal = [] if likelihood == "clark" else ["alpha_marginal", "beta_x_dir_marginal"]
     assert_agree(ours, theirs, TERMS + marginal)
     assert_allclose(*(crf.impute(idata)["probability"] for idata in (ours, theirs)), atol=0.06)
@@ -85,7 +85,7 @@ def test_plain_pm_sample_imputes_the_masked_array(no_complete_row):
         compute_convergence_checks=False,
     )  # fmt: skip
     idata, gaps = crf.attach(sampled, model), np.isnan(no_complete_row.y)
-    ours = quick_fit(no_complete_row, **LENGTH)
+    ours = quick_fit(no_complete_row, draws=2000)
     assert_agree(ours, idata, [*TERMS, "alpha_marginal"])
 
     completed = idata["posterior"]["y_marginal"].mean(("chain", "draw")).to_numpy()

@@ -110,6 +110,12 @@ def test_a_short_run_is_thinned_and_extended(monkeypatch):
     assert not complaints(table)
 
 
+def test_thinning_keeps_a_divergence():
+    diverging = np.arange(10) == 7
+    kept = retries._thinned(tree_of(diverging, beta=np.zeros((1, 10, 1))), 3)
+    assert_array_equal(kept["sample_stats"]["diverging"], [[False, False, True, False]])
+
+
 def test_a_failed_warm_up_is_replaced(monkeypatch):
     seen = scripted(monkeypatch, "stuck", "fine")
     assert not complaints(converge()[1])

@@ -91,7 +91,7 @@ def test_species_that_never_or_hardly_vary(likelihood):
     assert all(name in str(data.notes) for name in frame)
     idata = quick_fit(data, likelihood=likelihood)
     assert np.isfinite(crf.edge_table(idata)[["estimate", "lower", "upper"]]).all(axis=None)
-    chance = crf.ppc_prevalence(idata)["replicated"].mean("sample").to_numpy()
+    chance = crf.ppc_prevalence(idata)["replicated"].mean("draw").to_numpy()
     assert chance[0] < 0.1 and chance[1] < 0.1 and chance[2] > 0.9
 
 
