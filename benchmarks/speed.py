@@ -119,19 +119,25 @@ def clark(name: str, target: float, case: str, args: argparse.Namespace) -> None
 
 
 def wall_time(case: str, args: argparse.Namespace) -> None:
-    """Compare the default fit's wall time, with warm and empty caches, with plain PyMC's."""
+    """Compare the default fit's wall time, with warm and empty caches, with plain PyMC's.
+
+    A divergence makes a fit start again, so its time depends on the seed. Each seed gets a row.
+    """
     data, plain = tables.zosterops_masked(), run_plain_pymc("zosterops_masked", args.quick)
     show(case, "plain PyMC", plain)
-    warm = run_ours(data, args.quick)
+    runs = [
+        (f"warm cache, seed {seed}", run_ours(data, args.quick, random_seed=seed), 20)
+        for seed in range(1, 6)
+    ]
     with TemporaryDirectory() as empty:
         env = {"NUMBA_CACHE_DIR": empty, "PYTENSOR_FLAGS": f"base_compiledir={empty}"}
         span, result = run_function(ours.fit, data, env=env, **QUICK if args.quick else {})
-    runs = (("warm", warm, 20), ("empty", (span, *result), 8))
+    runs.append(("empty cache, seed 1", (span, *result), 8))
     for state, (span, draws, converged), target in runs:
         run = Run(span, lowest_ess(draws, CLARK_TERMS), converged)
         ratio = plain.span.wall / span.wall
         judged = f"≤ 1/{target}", verdict(converged and ratio >= target)
-        show(case, f"pymc_crf, {state} cache", run, f"wall 1/{ratio:.1f}", *judged)
+        show(case, f"pymc_crf, {state}", run, f"wall 1/{ratio:.1f}", *judged)
 
 
 def race_hmsc(case: str, data: crf.Community, quick: bool, **length: int) -> None:

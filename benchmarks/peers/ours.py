@@ -23,7 +23,7 @@ def timed_fit(data: crf.Community, **options: Any) -> tuple[Span, Any, bool]:
 
     with warnings.catch_warnings(record=True) as caught, stopwatch() as span:
         warnings.simplefilter("always", crf.ConvergenceWarning)
-        idata = crf_fit(data, random_seed=1, progressbar=False, **options)
+        idata = crf_fit(data, progressbar=False, **{"random_seed": 1} | options)
     return span, idata, not any(w.category is crf.ConvergenceWarning for w in caught)
 
 

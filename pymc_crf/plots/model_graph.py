@@ -50,9 +50,7 @@ def plot_model_graph(
     try:
         import graphviz
     except ImportError as error:
-        raise ImportError(
-            'plot_model_graph needs an extra: pip install "pymc_crf[graphviz]"'
-        ) from error
+        raise ImportError("plot_model_graph needs an extra: pip install graphviz") from error
     import pymc as pm  # slow to import
 
     from ..model.factory import build_model

@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from ..numerics.compiled import Array
-from .choices import along, covariate_grid, species_positions
+from .choices import along, covariate_grid, edge_covariate, species_positions
 from .fitted import Fitted
 from .summaries import free_name
 
@@ -117,7 +117,11 @@ def edge_design(fitted: Fitted, at: Mapping[str, Any] | None) -> Array:
     """Return the edge covariates at each combination of some values."""
     if empty := [name for name, value in (at or {}).items() if not np.size(value)]:
         raise ValueError(f"at has no value for {empty}.")
-    return fitted.spec.data.design_at(at).x_edge
+    x = fitted.spec.data.design_at(at).x_edge
+    for name, value in (at or {}).items():
+        if np.size(value) > 1:  # equal edges would look like evidence that nothing changes
+            edge_covariate(fitted.spec.data, name)
+    return x
 
 
 def edges_at(fitted: Fitted, x: Array, draws: Array | slice = slice(None)) -> Array:

@@ -24,10 +24,10 @@ from typing import Any
 import numpy as np
 import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
-from rich.progress import Progress
 
 from ..numerics.compiled import Array
 from .density import Density
+from .progress import progress_bar
 from .settings import STATISTICS, DivergedError, Settings, stored_dtype
 
 #: A low-rank mass matrix pays for itself up to this many free parameters.
@@ -66,16 +66,13 @@ def run_chains(
             with warnings.catch_warnings():  # the workers use nothing that other threads may hold
                 warnings.filterwarnings("ignore", ".*fork.*")
                 futures = [pool.submit(_run_chain, *task) for task in enumerate(seeds)]
-            with Progress(disable=not settings.progressbar, auto_refresh=False) as progress:
-                bar, waiting = (
-                    progress.add_task(label, total=settings.chains * settings.length),
-                    set(futures),
-                )
+            total, waiting = settings.chains * settings.length, set(futures)
+            with progress_bar(label, total, settings.progressbar) as update:
                 while waiting:
                     done, waiting = wait(waiting, _POLL_SECONDS, FIRST_EXCEPTION)
                     for future in done:
                         future.result()
-                    progress.update(bar, completed=job.finished.sum(), refresh=True)
+                    update(int(job.finished.sum()))
         finally:
             job.stop[0] = True
     chains = [future.result() for future in futures]

@@ -101,3 +101,10 @@ def test_the_graph_and_its_centrality_follow_the_covariate():
 def test_bad_options_are_refused(birds, options, message):
     with pytest.raises(ValueError, match=message):
         crf.edge_table(constructed(birds), **options)
+
+
+def test_edges_are_not_compared_along_a_covariate_that_they_ignore():
+    frame = crf.datasets.load_four_species().frame
+    idata = constructed(crf.Community(frame, covariates="env", edge_covariates=[]))
+    with pytest.raises(ValueError, match="vary with no covariate"):
+        crf.associations(idata, at={"env": [-1, 1]})
