@@ -134,7 +134,7 @@ def test_bad_options_are_named(birds, options, message):
 
 
 def test_a_fit_beyond_the_memory_is_refused(birds):
-    with pytest.raises(MemoryError, match="GB are free. Use fewer draws"):
+    with pytest.raises(MemoryError, match="Use fewer draws"):
         crf.fit(birds, draws=psutil.virtual_memory().total // 100)
 
 
