@@ -41,7 +41,9 @@ html_css_files = ["site.css"]
 html_show_sourcelink = False
 html_sidebars = {"index": [], "installing": []}
 # Examples need the width for their code.
-html_theme_options = {"secondary_sidebar_items": {"**": ["page-toc"], "gallery/*": []}}
+html_theme_options = {
+    "secondary_sidebar_items": {"*": ["page-toc"], "generated/*": ["page-toc"], "gallery/*": []}
+}
 toc_object_entries_show_parents = "hide"
 html_context = {"default_mode": "light"}
 
