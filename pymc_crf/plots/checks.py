@@ -154,7 +154,8 @@ def _histograms(check: xr.Dataset, item: str, measure: str) -> Figure:
         ax.use_sticky_edges = False
         ax.margins(y=0.25)
         ax.set_ylim(bottom=0)
-        note = f"p = {float(check['p_value'][n]):.2f}"
+        p = float(check["p_value"][n])
+        note = "p < 0.01" if p < 0.01 else "p > 0.99" if p > 0.99 else f"p = {p:.2f}"
         ax.text(1, 1, note, ha="right", va="top", transform=ax.transAxes, fontsize="small")
     label_panels(figure, measure)
     key: Key = {"data": line(linewidth=2), "replicates": Patch(color=tint(BLUE, 0.6))}

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..data.community import Community
 from ..data.observation import COUNT_FAMILIES
-from ..posterior.associations import edge_curve_draws, with_pairs
+from ..posterior.associations import edge_curve_draws, species_of_pair, with_pairs
 from ..posterior.choices import edge_covariate, species_positions
 from ..posterior.curves import response_curves
 from ..posterior.fitted import Fitted
@@ -31,7 +31,7 @@ _CURVES = {
 
 def plot_edge_curve(
     idata: xr.DataTree,
-    pair: Sequence[str],
+    pair: str | Sequence[str],
     covariate: str | None = None,
     values: ArrayLike | None = None,
     *,
@@ -49,8 +49,8 @@ def plot_edge_curve(
     ----------
     idata : xarray.DataTree
         A result of `fit`.
-    pair : (str, str)
-        Two species.
+    pair : (str, str) or str
+        Two species, or their label in the ``pair`` column of `edge_table`.
     covariate : str, optional
         A column that the edges vary with; by default the first.
     values : array-like, optional
@@ -72,7 +72,7 @@ def plot_edge_curve(
     """
     fitted = with_pairs(idata)
     data = fitted.spec.data
-    covariate = edge_covariate(data, covariate)
+    pair, covariate = species_of_pair(data, pair), edge_covariate(data, covariate)
     grid, draws = edge_curve_draws(fitted, pair, covariate, values, at)
     bands = Bands.of(draws, ci_probs, ci_kind)
     true = (

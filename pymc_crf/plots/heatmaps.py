@@ -11,12 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize
 
+from ..numerics.compiled import Array
 from ..posterior.choices import species_positions
 from ..posterior.edges import BASELINE, edge_table
 from ..posterior.intervals import Interval
 from ..posterior.matrices import PairSummary, clustered
 from .inputs import summary_of
-from .panels import MAX_NAMES, Key, legend, line, name_rows, panel
+from .panels import MAX_NAMES, name_rows, panel
 from .style import (
     ASSOCIATION,
     BLUE,
@@ -37,6 +38,9 @@ _MAX_ANNOTATED = 8
 MAX_UNCLUSTERED = 12
 #: The least probability of its sign at which a square has each side.
 _SIDES = {0.975: 0.96, 0.9: 0.62, 0.0: 0.3}
+_SIDE_LABELS = ["over 97.5%", "90% to 97.5%", "under 90%"]
+#: In inches. Larger squares would leave no room for a key of the same size.
+_MAX_SQUARE = 0.6
 #: The colour scale reaches at least this far, so that weak associations look weak.
 _LEAST_LIMIT = {ASSOCIATION: 1.0, CORRELATION: 0.5}
 _COLOURS = sns.blend_palette(["#6b2f00", RED, "0.95", BLUE, "#01304b"], as_cmap=True)
@@ -112,14 +116,12 @@ def plot_associations(
 
     side = max(3.2, 0.95 * n) if n <= _MAX_ANNOTATED else np.clip(0.135 * n, 5.5, 16)
     room = inches(pairs.species, _wrap(n)) * (n <= MAX_NAMES)
-    ax = panel(ax, side + room + 2.1, side + room * _upright(pairs.species) + 0.8)
-    squares = _draw_squares(ax, pairs, _LEAST_LIMIT.get(measure, 0))
-    key: Key = {
-        label: line(marker="s", color=GREY, markersize=12 * size)
-        for label, size in zip(
-            ["over 97.5%", "90% to 97.5%", "under 90%"], _SIDES.values(), strict=True
-        )
-    }
+    if ax is not None:
+        side = min(ax.get_window_extent().size) / ax.figure.dpi
+    upright = n > _MAX_ANNOTATED or room > side / n
+    ax = panel(ax, side + room + 2.4, side + room * upright + 0.8)
+    sides = np.array(list(_SIDES.values())) * min(1, n * min(_MAX_SQUARE / side, 1 / 6))
+    squares = _draw_squares(ax, pairs, sides, _LEAST_LIMIT.get(measure, 0))
     if pairs.prior_only.any():
         ax.plot(
             *np.nonzero(pairs.prior_only & _cells(n))[::-1],
@@ -128,14 +130,13 @@ def plot_associations(
             markersize=min(8, 250 / n),
             mew=0.7,
         )
-        key["no joint record"] = line(marker="x")
     if n <= _MAX_ANNOTATED:
         _write_numbers(ax, pairs)
         ax.set_xlabel(f"Numbers: mean and {percent(pairs.ci_prob)} interval", fontsize="small")
-    _name_species(ax, pairs.species)
+    _name_species(ax, pairs.species, upright)
     ax.set_title(setting(at), fontsize="medium")
-    legend(ax, key, title="Probability of sign", alignment="left")
-    bar = ax.inset_axes((1 + 0.25 / side, 0, 0.16 / side, min(0.55, 3 / side)))
+    free = _draw_key(ax, pairs, sides, side)
+    bar = ax.inset_axes((1 + 0.25 / side, 0, 0.16 / side, np.clip(free, 0.2, min(0.55, 3 / side))))
     ax.figure.colorbar(squares, cax=bar).set_label(
         measure.replace(" (log", "\n(log"), fontsize="small"
     )
@@ -152,17 +153,17 @@ def _wrap(n: int) -> int | None:
     return 14 if n <= _MAX_ANNOTATED else None
 
 
-def _upright(names: list[str]) -> bool:
-    return len(names) > _MAX_ANNOTATED or inches(names, _wrap(len(names))) > 0.95
+def _corners(centres: Array, sides: Array) -> list[Array]:
+    unit = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
+    return list(centres[:, None] + sides[:, None, None] * unit)
 
 
-def _draw_squares(ax: Axes, pairs: PairSummary, least_limit: float) -> PolyCollection:
+def _draw_squares(ax: Axes, pairs: PairSummary, sides: Array, least_limit: float) -> PolyCollection:
     cells = _cells(len(pairs.species)) & ~np.isnan(pairs.estimate) & ~pairs.prior_only
-    sides = np.select([pairs.p_sign[cells] >= least for least in _SIDES], list(_SIDES.values()))
-    corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
+    sides = np.select([pairs.p_sign[cells] >= least for least in _SIDES], list(sides))
     limit = abs(pairs.estimate[cells]).max(initial=least_limit) or 1.0
     squares = PolyCollection(
-        list(np.argwhere(cells)[:, None, ::-1] + sides[:, None, None] * corners),
+        _corners(np.argwhere(cells)[:, ::-1], sides),
         array=pairs.estimate[cells],
         cmap=_COLOURS,
         norm=Normalize(-limit, limit),
@@ -171,6 +172,26 @@ def _draw_squares(ax: Axes, pairs: PairSummary, least_limit: float) -> PolyColle
     )
     ax.add_collection(squares)
     return squares
+
+
+def _draw_key(ax: Axes, pairs: PairSummary, sides: Array, side: float) -> float:
+    """Draw the key on the matrix's own scale, and return the share of its height left below."""
+    n, crosses = len(pairs.species), int(pairs.prior_only.any())
+    inch = n / side
+    heights = np.maximum(np.pad(sides, (0, crosses)), 0.12 * inch) + 0.06 * inch
+    rows, width, height = heights.cumsum() - heights / 2, max(sides[0], 0.16 * inch), heights.sum()
+    bottom = 1 - 0.2 / side - height / n
+    key = ax.inset_axes((1 + 0.25 / side, bottom, width / n, height / n), frame_on=False)
+    centres = np.column_stack([np.zeros(len(sides)), rows[: len(sides)]])
+    key.add_collection(PolyCollection(_corners(centres, sides), color=GREY, linewidths=0))
+    if crosses:
+        key.plot(0, rows[-1], "x", color=INK, mew=0.7)
+    key.set_yticks(rows, _SIDE_LABELS + ["no joint record"] * crosses)
+    key.set(xticks=[], xlim=(-width / 2, width / 2), ylim=(height, 0))
+    key.tick_params(length=0, labelleft=False, labelright=True, labelsize="small")
+    key.grid(False)
+    key.text(0, 1, "Probability of sign", transform=key.transAxes, va="bottom", fontsize="small")
+    return bottom - 0.15 / side
 
 
 def _write_numbers(ax: Axes, pairs: PairSummary) -> None:
@@ -193,11 +214,11 @@ def _write_numbers(ax: Axes, pairs: PairSummary) -> None:
         )
 
 
-def _name_species(ax: Axes, names: list[str]) -> None:
+def _name_species(ax: Axes, names: list[str], upright: bool) -> None:
     n = len(names)
     name_rows(ax, names, _wrap(n))
     shown = [text(name, _wrap(n)) for name in names] if n <= MAX_NAMES else []
-    ax.set_xticks(range(len(shown)), shown, rotation=90 * _upright(names))
+    ax.set_xticks(range(len(shown)), shown, rotation=90 * upright)
     ax.tick_params(length=0, labelsize="small" if n <= 40 else "x-small")
     ax.set(xlim=(-0.5, n - 0.5), aspect="equal")
     ax.grid(False)

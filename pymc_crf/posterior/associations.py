@@ -1,12 +1,14 @@
 """Draws of the association between each pair of species: direct, and total."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from ..data.community import Community
 from ..numerics.compiled import Array
 from .choices import along, covariate_grid, edge_covariate, species_positions
 from .fitted import Fitted
@@ -130,6 +132,18 @@ def edges_at(fitted: Fitted, x: Array, draws: Array | slice = slice(None)) -> Ar
     if x.any():
         theta = theta + x.astype(theta.dtype) @ fitted.samples("beta_x_ind")[draws]
     return theta
+
+
+def species_of_pair(data: Community, pair: str | Sequence[str]) -> Sequence[str]:
+    """Return the names in a pair, which may be given by its label in `edge_table`."""
+    if not isinstance(pair, str):
+        return pair
+    if pair not in data.pairs:
+        raise ValueError(
+            f"pair must be two species, or a label from edge_table such as {data.pairs[0]!r}, "
+            f"not {pair!r}."
+        )
+    return list(combinations(data.species, 2))[data.pairs.index(pair)]
 
 
 def edge_curve_draws(

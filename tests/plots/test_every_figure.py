@@ -69,6 +69,7 @@ def test_names_stay_text_nothing_is_clipped_and_style_is_untouched(awkward, plot
         (lambda fit: crf.plot_trace(fit, "gamma"), ValueError, "'gamma'"),
         (lambda fit: crf.plot_edge_grid(fit, truth=np.eye(2)), ValueError, r"\(3, 3\)"),
         (lambda fit: crf.plot_edge_grid(fit, at={"mass": range(9)}), ValueError, "9 combinations"),
+        (lambda fit: crf.plot_edge_curve(fit, "A-B"), ValueError, "such as 'A – B'"),
         (lambda fit: crf.plot_edge_curve(fit, ("A", "A")), ValueError, "two different"),
         (lambda fit: crf.plot_edge_curve(fit, ("A", "B"), "site"), ValueError, "with 'mass'"),
         (lambda fit: crf.plot_network_gradient(fit, at={"mass": 1}), ValueError, "runs along"),
@@ -90,7 +91,7 @@ def test_bad_input_is_named_and_opens_no_figure(known, plot, error, message):
 
 def test_a_missing_extra_gives_the_install_command(known, monkeypatch):
     monkeypatch.setitem(sys.modules, "graphviz", None)
-    with pytest.raises(ImportError, match=r'pip install "pymc_crf\[graphviz\]"'):
+    with pytest.raises(ImportError, match=r"pip install graphviz$"):
         crf.plot_model_graph(known)
 
 

@@ -1,3 +1,4 @@
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from drawn import clipped, dashed, histogram_means, marks, overlap, ribbon, row_names, words
@@ -64,6 +65,22 @@ def test_the_heatmap_shows_estimates_and_shrinks_unsure_ones(known, summary):
     assert [t.get_text() for t in ax.texts[2:4]] == ["−2.0", "−2.9, −1.1"]
 
 
+@pytest.mark.parametrize("case", ["known", "large"])
+@pytest.mark.parametrize("own_axes", [False, True])
+def test_the_heatmaps_key_has_squares_of_the_plotted_size(request, case, own_axes):
+    given = plt.subplots(figsize=(6, 4), layout="constrained")[1] if own_axes else None
+    ax = crf.plot_associations(request.getfixturevalue(case), ax=given)
+    ax.figure.draw_without_rendering()
+    key, bar = ax.child_axes
+
+    def pixels(axes):
+        paths = axes.collections[0].get_paths()
+        return np.array([np.ptp(axes.transData.transform(p.vertices), axis=0) for p in paths])
+
+    assert_allclose(pixels(key)[[0, -1]], [pixels(ax).max(0), pixels(ax).min(0)])
+    assert not overlap([*key.texts, *key.get_yticklabels(), bar])
+
+
 def test_the_heatmap_shows_slopes_per_unit(known):
     assert squares(crf.plot_associations(known, term="mass"))[2, 0][0] == pytest.approx(2 / 5)
 
@@ -100,6 +117,12 @@ def test_the_edge_curve_is_in_the_users_units(known):
     assert_allclose([ribbon(ax, 10), ribbon(ax, 30)], [[-6.95, -5.05], [1.05, 2.95]])
     assert next(x for x in ax.lines if x.is_dashed()).get_xydata().tolist() == [[10, 1], [30, 1]]
     assert ax.get_xlabel() == "mass"
+
+
+def test_the_edge_curve_takes_the_edge_tables_label(known):
+    ax = crf.plot_edge_curve(known, crf.edge_table(known)["pair"][1], values=[30, 10])
+    assert_allclose([ribbon(ax, 10), ribbon(ax, 30)], [[-6.95, -5.05], [1.05, 2.95]])
+    assert ax.get_title() == "A – C"
 
 
 def test_eighty_species_stay_legible(large):

@@ -43,6 +43,13 @@ def test_few_statistics_get_histograms_with_the_data_as_a_line(known, table):
         assert histogram_means(ax)[0] == pytest.approx(float(replicated.mean()), abs=0.02)
 
 
+@pytest.mark.parametrize(("p", "note"), [(0, "p < 0.01"), (0.25, "p = 0.25"), (1, "p > 0.99")])
+def test_an_extreme_p_value_is_shown_as_a_bound(p, note):
+    check = made_up_check(1)
+    (ax,) = crf.plot_ppc(check.assign(p_value=check["p_value"].copy(data=[p]))).axes
+    assert ax.texts[0].get_text() == note
+
+
 def test_a_split_check_has_a_row_for_each_level(known, table):
     a, _, c = crf.plot_ppc(known, by="site").axes
     check = crf.ppc_prevalence(known, by="site").sel(species="A")
