@@ -6,7 +6,11 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from docutils import nodes
+from docutils.utils.math.latex2mathml import tex2mathml
+from sphinx.application import Sphinx
 from sphinx.util import logging
+from sphinx.writers.html5 import HTML5Translator
 
 import pymc_crf as crf
 
@@ -42,10 +46,22 @@ html_show_sourcelink = False
 html_sidebars = {"index": [], "installing": []}
 # Examples need the width for their code.
 html_theme_options = {
-    "secondary_sidebar_items": {"*": ["page-toc"], "generated/*": ["page-toc"], "gallery/*": []}
+    "secondary_sidebar_items": {"*": ["page-toc"], "generated/*": [], "gallery/*": []}
 }
 toc_object_entries_show_parents = "hide"
 html_context = {"default_mode": "light"}
+html_math_renderer = "mathml"
+
+
+def write_mathml(writer: HTML5Translator, node: nodes.Element) -> None:
+    """Write an equation as MathML, which browsers draw offline. MathJax would need a download."""
+    writer.body.append(tex2mathml(node.astext(), as_block=isinstance(node, nodes.math_block)))
+    raise nodes.SkipNode
+
+
+def setup(app: Sphinx) -> None:
+    """Register the renderer of equations."""
+    app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
 
 
 def loads(loader: Callable[[], crf.Community]) -> bool:
