@@ -30,8 +30,8 @@ print(edges[columns].round(2).to_string(index=False))
 
 # %%
 # The four real edges are found, with the right signs. In this sample *H. zosteropis* and Plas also
-# happen to go together, though they have no edge. Its interval barely clears 0: ``selected`` keeps
-# mistakes rare, but can't rule them out.
+# happen to go together, though they have no edge. Its 89% interval ends close to 0: ``selected``
+# keeps mistakes rare, but can't rule them out.
 
 crf.plot_network(idata)
 

@@ -27,12 +27,13 @@ fits = {"pooled": crf.fit(pooled, random_seed=1, progressbar=False)}
 crf.plot_ppc(crf.ppc_prevalence(fits["pooled"], by="capture"))
 
 # %%
-# With an effect of each capture event on each parasite, the misfit goes.
+# With an effect of each capture event on each parasite, the misfit goes. The figure shows the part
+# of that effect which all four parasites share.
 
 idata = fits["by capture"] = crf.fit(data, random_seed=1, progressbar=False)
 for name, fit in fits.items():
     p = crf.ppc_prevalence(fit, by="capture")["p_value"]
-    print(f"{name}: {int((abs(p - 0.5) > 0.475).sum())} of {p.size} outside their 95% intervals")
+    print(f"{name}: {int((abs(p - 0.5) > 0.475).sum())} of {p.size} have p < 0.025 or p > 0.975")
 
 crf.plot_group_effects(idata)
 

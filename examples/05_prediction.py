@@ -60,8 +60,7 @@ crf.plot_calibration(held_out)
 # Do the priors decide the answer?
 # --------------------------------
 # ArviZ strengthens and weakens the prior a little, and reports how far each edge moves. It flags a
-# value above 0.05. The most sensitive are the two negative edges of *H. killangoi*. Those pairs
-# almost never share a bird, so the data show that each edge is negative, and the prior has a say in
-# how far.
+# value above 0.05. The most sensitive is the edge of *H. killangoi* with microfilariae. No bird was
+# recorded with both, so the data point to a negative edge, and the prior has a say in how far.
 
 print(az.psense_summary(crf.log_densities(idata), var_names=["beta_cooccur"]).to_string())

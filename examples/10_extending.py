@@ -55,7 +55,8 @@ crf.plot_model_graph(model, ["ys", "relatedness"])
 
 idata = crf.attach(pm.sample(model=model, chains=4, random_seed=1, quiet=True), model)
 print(az.summary(idata, var_names=["between", "within", "relatedness"]).to_string())
-print(crf.convergence(idata).agg({"r_hat": "max", "ess_bulk": "min"}).round(2).to_string())
+worst = crf.convergence(idata).agg({"r_hat": "max", "ess_bulk": "min"})
+print(f"\nWorst of all terms: R-hat {worst['r_hat']:.2f}, bulk ESS {worst['ess_bulk']:.0f}")
 
 # %%
 # Sharing a genus lowers an edge by about the 1.5 that was simulated.
