@@ -31,6 +31,8 @@ from .peers.ours import timed_fit
 SUMMARIES = (
     "associations", "latent_correlations", "edge_table", "effect_table", "prevalence", "impute",
     "predict", "ppc_prevalence", "ppc_coinfection", "ppc_richness", "loo", "convergence",
+    "variance_partition", "centrality", "to_networkx", "response_curves", "simulate",
+    "replicate_tables", "log_densities",
 )  # fmt: skip
 QUICK = {"draws": 30, "tune": 20, "chains": 1}
 
@@ -133,6 +135,7 @@ def fit_and_summarise(data: crf.Community, options: dict[str, int]) -> tuple[Spa
     """Return the spans of a fit and of each summary. ``predict`` is given the fitted rows."""
     functions = {name: getattr(crf, name) for name in SUMMARIES}
     functions["predict"] = partial(crf.predict, new=data.frame)
+    functions["response_curves"] = partial(crf.response_curves, covariate=data.covariate_names[0])
     span, idata, _ = timed_fit(data, **options)
     spans = {}
     for name, function in functions.items():
@@ -218,6 +221,34 @@ def predict(quick: bool) -> None:
     )
 
 
+def fit_rounded(n_rows: int, options: dict[str, int]) -> tuple[Span, bool]:
+    """Fit four species whose covariate is recorded to a tenth of its sd, so that rows repeat."""
+    data = tables.simulated(4, n_rows, n_covariates=1)
+    span, _, converged = timed_fit(
+        crf.Community(data.frame.round(1), data.species, "x1"), **options
+    )
+    return span, converged
+
+
+def limits(quick: bool) -> None:
+    """Fit a million rows, and measure one gradient where a whole fit would take hours."""
+    n_rows = 4000 if quick else 1_000_000
+    span, converged = run_function(fit_rounded, n_rows, QUICK if quick else {})
+    print_row(
+        f"default fit, 4 species × {n_rows:,} rows, covariate rounded",
+        f"{span.wall:.0f} s ({span.cpu:.0f} CPU s)",
+        f"{span.peak / 1e9:.2f} GB",
+        "converged",
+        verdict(converged),
+    )
+    for shape in ((4, n_rows), (30 if quick else 300, 1000)):
+        data = tables.simulated(*shape, n_covariates=1)
+        for half, name in enumerate([f"{Spec.resolve(data).likelihood} network", "factors"]):
+            seconds, peak = gradient_cost(data, half, quick=True)
+            work = f"one gradient, {name}, {shape[0]} species × {shape[1]:,} distinct rows"
+            print_row(work, f"{seconds * 1e3:.3g} ms", f"{peak / 1e9:.2f} GB", "", "")
+
+
 def imports(quick: bool) -> None:
     """Time a new Python that imports the package, and one that also loads its main names."""
 
@@ -241,7 +272,7 @@ def imports(quick: bool) -> None:
 
 CASES = {
     case.__name__.replace("_", "-"): case
-    for case in (second_fit, exact_gradient, summaries, rows, predict, imports)
+    for case in (second_fit, exact_gradient, summaries, rows, predict, limits, imports)
 }
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -93,10 +94,20 @@ def _to_numba(op: _TableOp, node: Apply, **kwargs: Any) -> Callable:
 
 def _to_jax(op: _TableOp, **kwargs: Any) -> Callable:
     import jax
+    from jax.experimental.buffer_callback import buffer_callback
 
     def callback(function: Callable, size: int, *inputs: Any) -> Any:
         result = jax.ShapeDtypeStruct((size,), np.float64)
-        return jax.pure_callback(function, result, *inputs, vmap_method="sequential")
+
+        def fill(_: Any, out: Any, *buffers: Any) -> None:
+            np.asarray(out)[:] = function(*map(np.asarray, buffers))
+
+        # On a CPU, working on JAX's own buffers spares copies that cost more than a small model.
+        return jax.lax.platform_dependent(
+            *inputs,
+            cpu=buffer_callback(fill, result, vmap_method="sequential"),
+            default=partial(jax.pure_callback, function, result, vmap_method="sequential"),
+        )
 
     @jax.custom_vjp
     def value(flat: Any, other: Any) -> Any:

@@ -47,16 +47,14 @@ def no_complete_row():
 
 
 def assert_agree(ours, theirs, names):
-    """Means within four Monte Carlo standard errors, and spreads within a quarter."""
-    for name in names:
-        both = [idata["posterior"].to_dataset()[[name]] for idata in (ours, theirs)]
-        error = np.hypot(*(az.mcse(draws)[name] for draws in both))
-        means = [draws[name].mean(("chain", "draw")) for draws in both]
-        widths = [
-            np.ptp(draws[name].quantile([0.1, 0.9], ("chain", "draw")).values, 0) for draws in both
-        ]
-        assert (abs(means[0] - means[1]) < 4 * error).all(), name
-        assert_allclose(*widths, rtol=0.25, err_msg=name)
+    """Means and sds agree within four Monte Carlo standard errors, which are small."""
+    both = [idata["posterior"].to_dataset()[names] for idata in (ours, theirs)]
+    for statistic, method in (("mean", "mean"), ("std", "sd")):
+        first, second = (getattr(draws, statistic)(("chain", "draw")) for draws in both)
+        error = np.hypot(*(az.mcse(draws, method=method) for draws in both))
+        for name in names:
+            assert (abs(first[name] - second[name]) < 4 * error[name]).all(), (name, method)
+            assert (error[name] < 0.2 * both[0][name].std(("chain", "draw"))).all(), name
 
 
 @pytest.mark.parametrize(
@@ -66,7 +64,7 @@ def assert_agree(ours, theirs, names):
         ("exact", {"nuts_sampler": "numpyro"}),
         ("pseudo", {"nuts_sampler": "numpyro"}),
         ("clark", {"nuts_sampler": "numpyro"}),
-        ("clark", {"marginalize": False}),
+        ("clark", {"marginalize": False, "draws": 2000}),
     ],
     ids=str,
 )
