@@ -12,7 +12,7 @@ from .clark_priors import clark_priors
 from .coefficients import coefficients, latent_coefficients, twin_coefficients
 from .priors import default_priors, prior
 from .spec import Source, Spec
-from .terms import Law, Prior, Sum, Terms
+from .terms import AnyTerm, Law, Sum, Terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ def check_priors(priors: Mapping[str, Any] | None, parts: Iterable[Block]) -> di
     return dict(priors or {})
 
 
-def _used(terms: Iterable[Prior | Sum], arrays: list[Sum]) -> Terms:
+def _used(terms: Iterable[AnyTerm], arrays: list[Sum]) -> Terms:
     """Keep the terms that the arrays depend on, and sums that only restate those."""
     terms = [term for term in terms if term.size]
     needed = {name for array in arrays for name in array.sources}

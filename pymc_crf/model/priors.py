@@ -1,6 +1,7 @@
 """The default priors. The manual's model page gives them as equations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..data.observation import COUNT_FAMILIES
 from ..numerics.compiled import Array
 from .coefficients import edge_pull, slope_pull, species_parameters
 from .spec import Source, Spec
-from .terms import Law, Prior, Sum, part
+from .terms import AnyTerm, Law, Prior, Product, Sum, part
 
 #: Each factor's prior scale over that of the one before.
 FACTOR_DECAY = 0.8
@@ -23,16 +24,18 @@ def prior(
     return Prior(name, dims, spec.term(name, *dims).shape, law, *args, **kwargs)
 
 
-def default_priors(spec: Spec, source: Source) -> Iterator[Prior | Sum]:
+def default_priors(spec: Spec, source: Source) -> Iterator[AnyTerm]:
     """Yield the terms of one half, each after those it depends on."""
-    end = spec.suffix(source)
-    if source == "network":
-        yield from _edges(spec)
+    end, design = spec.suffix(source), spec.data.design()
+    effects = [
+        *_main_effects(spec, end, centred=source == "network" and spec.n_species > 1),
+        *_group_effects(spec, spec.data.groupings, design.groups, cell_information(spec), end),
+    ]
+    yield from _edges(spec) if source == "network" else _loadings(spec)
+    if source == "factors" and not spec.integrates_factors and spec.n_factors:
+        yield from _along_loadings(spec, effects, end)
     else:
-        yield from _loadings(spec)
-    yield from _main_effects(spec, end, centred=source == "network" and spec.n_species > 1)
-    design = spec.data.design()
-    yield from _group_effects(spec, spec.data.groupings, design.groups, cell_information(spec), end)
+        yield from effects
     yield from _family(spec, end)
 
 
@@ -85,6 +88,42 @@ def _loadings(spec: Spec) -> Iterator[Prior]:
             "sigma_lv",
             information=information,
         )
+
+
+def _along_loadings(spec: Spec, effects: Iterable[Prior | Sum], end: str) -> Iterator[AnyTerm]:
+    """Yield the effects, adding a part that lies along the loadings to each that is by species.
+
+    Many species respond alike to a gradient. Were their effects independent a priori, the model
+    would rather let the rows' factors follow the gradient, and then predict new rows without it.
+    """
+    design = spec.data.design()
+    n_rows = {f"alpha{end}": len(design.x), f"beta_x_dir{end}": np.nansum(design.x**2, 0)[:, None]}
+    for grouping, codes in zip(spec.data.groupings, design.groups.T, strict=True):
+        sizes = np.bincount(codes, minlength=len(grouping.levels))
+        n_rows[f"beta_{grouping.dim}_species{end}"] = sizes[:, None]
+
+    for term in effects:
+        if term.name not in n_rows or not term.size:
+            yield term
+            continue
+        name, dims = term.name, (*(term.dims or ())[:-1], "factor")
+        sigma = along_loadings_scale(name, end)
+        yield _scale(spec, sigma, 0.4, 0.6)
+        yield prior(
+            spec, f"{name}_lv", dims, Law.NORMAL,
+            scaled_by=sigma, information=n_rows[name], stored=False,
+        )  # fmt: skip
+        yield Product(
+            f"{name}_along", term.dims, term.shape, f"{name}_lv", "lv_coefs", stored=False
+        )
+        yield replace(term, name=f"{name}_own", stored=False)
+        parts = [part(f"{name}_{kind}", term.index) for kind in ("own", "along")]
+        yield Sum(name, term.dims, term.shape, parts)
+
+
+def along_loadings_scale(effect: str, end: str) -> str:
+    """Return the name of the scale of an effect's part that lies along the loadings."""
+    return f"sigma_{effect.removeprefix('beta_').removesuffix(end)}_lv{end}"
 
 
 def _main_effects(spec: Spec, end: str, centred: bool) -> Iterator[Prior | Sum]:

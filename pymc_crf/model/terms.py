@@ -1,4 +1,4 @@
-"""The vocabulary in which a model is described: priors, and linear maps of them.
+"""The vocabulary in which a model is described: priors, and sums and products of them.
 
 A description is data. `factory` turns it into a PyMC model, and `sampling.density` into a
 compiled log density.
@@ -115,7 +115,21 @@ class Sum(Term):
         return [p.source for p in self.parts]
 
 
-type Terms = dict[str, Prior | Sum]
+@dataclass(frozen=True, eq=False)
+class Product(Term):
+    """One prior times another's transpose. It is the only term that is not linear."""
+
+    left: str
+    right: str
+
+    @property
+    def sources(self) -> list[str]:
+        """The terms that this one depends on."""
+        return [self.left, self.right]
+
+
+type AnyTerm = Prior | Sum | Product
+type Terms = dict[str, AnyTerm]
 
 
 class Layout:
@@ -139,7 +153,7 @@ class Layout:
 
 
 def linear_map(
-    outputs: Iterable[Prior | Sum], given: Layout, terms: Mapping[str, Prior | Sum]
+    outputs: Iterable[AnyTerm], given: Layout, terms: Mapping[str, AnyTerm]
 ) -> sparse.csr_array:
     """Return the matrix from the ``given`` terms, followed by a 1, to the flattened outputs.
 
@@ -153,8 +167,8 @@ def linear_map(
         where = given.slices[name]
         return sparse.eye_array(where.stop - where.start, width, k=where.start, format="csr")
 
-    def of_term(term: Prior | Sum) -> sparse.csr_array:
-        if isinstance(term, Prior):
+    def of_term(term: AnyTerm) -> sparse.csr_array:
+        if not isinstance(term, Sum):
             return of_name(term.name)
         constant = np.broadcast_to(term.constant, term.shape).ravel()
         nonzero = np.flatnonzero(constant)

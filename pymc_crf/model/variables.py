@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
 from pytensor.tensor import TensorVariable
 
-from .terms import STUDENT_DF, Law, Prior, Sum, Term, Terms
+from .terms import STUDENT_DF, Law, Prior, Product, Sum, Term, Terms
 
 
 def distribution(law: Law, loc: Any, scale: Any) -> tuple[Any, dict[str, Any]]:
@@ -46,6 +46,8 @@ class Variables:
                 self.made[name] = _custom(term, self.priors[key])
             elif isinstance(term, Sum):
                 self.made[name] = pm.Deterministic(name, self.total(term), dims=term.dims)
+            elif isinstance(term, Product):
+                self.made[name] = self[term.left] @ self[term.right].T
             else:
                 self.made[name] = self._default(term)
         return self.made[name]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..model.coefficients import coefficients, twin_coefficients
+from ..model.priors import along_loadings_scale
 from ..model.spec import Source
 from ..model.terms import Layout, Sum, Term, linear_map
 from ..numerics.compiled import Array
@@ -119,6 +120,14 @@ class _HalfDraws:
             )
             if groupings
         }
+        end = spec.suffix(source)
+        scales = [along_loadings_scale(f"{g.dim}_species{end}", end) for g in spec.data.groupings]
+        #: By grouping, the sd of the part of its effects that lies along the loadings.
+        self.along_loadings = {
+            g: fitted.samples(name)[positions]
+            for g, name in enumerate(scales)
+            if name in fitted.posterior
+        }
 
     def coefs(self, d: int, new_levels: bool) -> Coefficients:
         coefs = self.layout.views(self.matrix @ self.flat[d])
@@ -134,6 +143,10 @@ class _HalfDraws:
                     )
                 ]
                 coefs[name] = np.vstack([coefs[name], *effects])
+            for g, scale in self.along_loadings.items():
+                new = coefs["groups"][-NEW_LEVELS * (len(self.populations["groups"][d]) - g) :]
+                z = _even_normals(len(coefs["loadings"]), rng)
+                new[:NEW_LEVELS] += scale[d] * z @ coefs["loadings"]
         return coefs
 
 

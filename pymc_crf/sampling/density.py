@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..model.blocks import Block
-from ..model.terms import Law, Layout, Prior, linear_map
+from ..model.terms import Law, Layout, Prior, Product, linear_map
 from ..numerics.compiled import Array
 from .prior_kernels import constrain, pull_back
 
@@ -20,16 +20,25 @@ class Density:
     def __init__(self, block: Block) -> None:
         self.priors = [term for term in block.terms.values() if isinstance(term, Prior)]
         self.likelihood = block.likelihood
+        products = [term for term in block.terms.values() if isinstance(term, Product)]
         self.free, self.arrays = Layout(self.priors), Layout(block.arrays)
+        self._values = Layout([*self.priors, *products])
         stored = [term for term in block.terms.values() if term.stored]
         self.stored = Layout(stored)
-        self._to_stored = linear_map(stored, self.free, block.terms)
+        self._to_stored = linear_map(stored, self._values, block.terms)
 
-        to_arrays = linear_map(block.arrays, self.free, block.terms).tocoo()
+        to_arrays = linear_map(block.arrays, self._values, block.terms).tocoo()
         runs = np.array([run for prior in self.priors for run in self._runs(prior)], np.int64)
         constants = np.hstack([_constants(prior) for prior in self.priors])
         cells = np.array(to_arrays.coords, np.uint32)
-        self._description = runs, constants, cells, to_arrays.data.astype(float)
+        factors = np.array([self._factors(product) for product in products], np.int64)
+        weights = to_arrays.data.astype(float)
+        self._description = runs, constants, factors.reshape(-1, 6), cells, weights
+
+    def _factors(self, product: Product) -> tuple[int, ...]:
+        starts = [self._values.slices[name].start for name in (product.name, *product.sources)]
+        n_columns, n_inner = self._values.shapes[product.right]
+        return *starts, product.size // n_columns, n_columns, n_inner
 
     def _runs(self, prior: Prior) -> list[tuple[int, ...]]:
         start = self.free.slices[prior.name].start
@@ -52,7 +61,7 @@ class Density:
     def log_density(self) -> Callable[[Array], tuple[float, Array]]:
         """Return a function for the log density and gradient, with buffers for one thread."""
         values, flat, d_flat = (
-            np.ones(self.free.size + 1),
+            np.ones(self._values.size + 1),
             np.empty(self.arrays.size),
             np.zeros(self.arrays.size),
         )
@@ -71,9 +80,9 @@ class Density:
 
     def expand(self, x: Array) -> Array:
         """Return the stored terms at ``x``, flattened."""
-        values = np.ones(self.free.size + 1)
-        runs, constants, *_ = self._description
-        constrain(x, runs, constants, np.empty((2, 0), np.uint32), np.empty(0), values, np.empty(0))
+        values = np.ones(self._values.size + 1)
+        no_map = np.empty((2, 0), np.uint32), np.empty(0)
+        constrain(x, *self._description[:3], *no_map, values, np.empty(0))
         return self._to_stored @ values
 
     def initial_point(self, seed: int) -> Array:

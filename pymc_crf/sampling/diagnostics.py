@@ -100,7 +100,7 @@ def _judged(posterior: xr.Dataset) -> Iterator[tuple[str, Array]]:
                 for j in range(draws.shape[2])
             ]
             yield "lv_coefs × lv_coefsᵀ", np.concatenate(by_species, axis=2)
-        else:
+        elif "factor" not in variable.dims:  # those turn with the loadings
             yield str(name), draws.reshape(*draws.shape[:2], -1)
 
 

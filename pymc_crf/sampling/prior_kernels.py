@@ -3,6 +3,8 @@
 Elements that share a law and parents form a run: a row of ``runs`` holds its start, its stop, its
 law, the positions of the values that give its location and scale (-1 for none), the power of the
 latter, and whether it is centred. ``constants`` holds each element's loc, scale and information.
+A row of ``products`` holds where a product and its two factors start, then its numbers of rows and
+columns, and the length of its sums.
 """
 
 import numpy as np
@@ -44,6 +46,7 @@ def constrain(
     x: Array,
     runs: Array,
     constants: Array,
+    products: Array,
     cells: Array,
     weights: Array,
     values: Array,
@@ -73,6 +76,14 @@ def constrain(
             for i in range(len(raw)):
                 s, plain = scale[i] * factor, raw[i] + cubic * raw[i] ** 3
                 value[i] = loc[i] + shift + plain * s / np.sqrt(1.0 + information[i] * s * s)
+    for p in range(len(products)):
+        out, left, right, n_rows, n_columns, n = products[p]
+        for a in range(n_rows):
+            for j in range(n_columns):
+                total = 0.0
+                for k in range(n):
+                    total += values[left + a * n + k] * values[right + j * n + k]
+                values[out + a * n_columns + j] = total
     for i in range(len(coefs)):
         coefs[i] = 0.0
     for n in range(len(weights)):
@@ -139,6 +150,7 @@ def pull_back(
     x: Array,
     runs: Array,
     constants: Array,
+    products: Array,
     cells: Array,
     weights: Array,
     values: Array,
@@ -153,6 +165,14 @@ def pull_back(
         grad[cells[1, n]] += weights[n] * d_coefs[cells[0, n]]
     for i in range(len(d_coefs)):
         d_coefs[i] = 0.0
+    for p in range(len(products)):
+        out, left, right, n_rows, n_columns, n = products[p]
+        for a in range(n_rows):
+            for j in range(n_columns):
+                d_product = grad[out + a * n_columns + j]
+                for k in range(n):
+                    grad[left + a * n + k] += d_product * values[right + j * n + k]
+                    grad[right + j * n + k] += d_product * values[left + a * n + k]
     logp = 0.0
     for r in range(len(runs) - 1, -1, -1):
         run = runs[r]

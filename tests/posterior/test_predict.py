@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtri
 from support import constructed
 
 import pymc_crf as crf
@@ -261,3 +261,17 @@ def test_a_blank_offset_leaves_the_mean_count_unknown():
     result = crf.predict(idata, pd.DataFrame({"effort": [np.log(4), np.nan]}))
     np.testing.assert_allclose(result["expected"], [[0.5, 2], [0.5, np.nan]], rtol=1e-5)
     np.testing.assert_allclose(result["probability"], 0.5, rtol=1e-5)
+
+
+def test_a_new_group_may_differ_along_the_loadings():
+    frame = pd.DataFrame(np.eye(12)).add_prefix("s").assign(site=list("ab") * 6)
+    loadings = np.linspace(0, 1.5, 12)
+    idata = constructed(
+        crf.Community(frame, groups="site"),
+        n_factors=1, n_draws=200, alpha_marginal=-2.0, lv_coefs=loadings[:, None],
+        sigma_site_species_lv_marginal=2.0,
+    )  # fmt: skip
+    result = crf.predict(idata, pd.DataFrame({"site": ["a", "new"]}), source="factors")
+    z = ndtri(np.arange(0.5, 2000) / 2000)[:, None]
+    expected = [expit(-2 + z * loadings * sd).mean(0) for sd in (1, np.sqrt(5))]
+    np.testing.assert_allclose(result["probability"], expected, atol=0.01)

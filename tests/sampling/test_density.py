@@ -2,6 +2,7 @@
 
 import brute_force as bf
 import numpy as np
+import pytensor.tensor as pt
 import pytest
 from numpy.testing import assert_allclose
 
@@ -54,8 +55,9 @@ def pymc_point(density, model, x):
 def test_density_and_stored_terms_equal_pymcs(block):
     density, model = Density(block), assemble([block], {})
     names = list(density.stored.slices)
+    logp = pt.stack([term.sum() for term in model.logp(sum=False)])
     function = model.compile_fn(
-        [model.logp(), *model.replace_rvs_by_values([model[name] for name in names])],
+        [logp, *model.replace_rvs_by_values([model[name] for name in names])],
         inputs=model.value_vars,
         mode="FAST_COMPILE",
     )
@@ -64,7 +66,7 @@ def test_density_and_stored_terms_equal_pymcs(block):
         x = density.initial_point(seed) + np.random.default_rng(seed).normal(size=density.free.size)
         point, log_jacobian = pymc_point(density, model, x)
         logp, *terms = function(point)
-        gaps.append(logp + log_jacobian - density.log_density()(x)[0])
+        gaps.append(logp.sum() + log_jacobian - density.log_density()(x)[0])
         assert_allclose(density.expand(x), np.hstack([t.ravel() for t in terms]), atol=1e-9)
     assert_allclose(gaps, gaps[0], atol=1e-3)
 

@@ -111,6 +111,21 @@ def test_one_species_has_the_logistic_regressions_posterior():
         assert_allclose(posterior[name].std(), sd, rtol=0.15)
 
 
+@pytest.mark.parametrize("role", ["covariates", "groups"])
+def test_factors_do_not_take_a_shared_gradient_from_its_effects(role):
+    # Forty species respond to the gradient just as they do to a hidden variable.
+    rng = np.random.default_rng(0)
+    x, slopes = np.resize([-1.0, 1.0], 40), np.resize([-1.0, 1.0], 40)
+    logit = np.outer(1.5 * x + rng.normal(size=40), slopes)
+    frame = pd.DataFrame(rng.logistic(size=logit.shape) < logit).add_prefix("s")
+    options = {"edge_covariates": []} if role == "covariates" else {}
+    data = crf.Community(frame.assign(x=x), list(frame), **{role: "x"}, **options)
+    idata = quick_fit(data, n_factors=2, draws=100, tune=100)
+    chance = crf.predict(idata, pd.DataFrame({"x": [-1.0, 1.0]}))["probability"].to_numpy()
+    observed = frame.groupby(x).mean().to_numpy()
+    assert (np.diff(chance, axis=0) @ slopes) / (np.diff(observed, axis=0) @ slopes) > 0.85
+
+
 def test_nothing_the_size_of_the_table_is_kept_for_each_draw():
     data = crf.Community(np.random.default_rng(0).random((40, 12)) < 0.3)
     idata = quick_fit(data, likelihood="pseudo", **TINY)
