@@ -35,9 +35,9 @@ STUDIES = {
     "forty": [Scenario(40, 1000, 3, "pseudo", gaps) for gaps in GAPS],
     "groups": [Scenario(4, 400, 40, likelihood, grouped=True) for likelihood in BOTH],
     "covariate": [
-        Scenario(4, n_rows, n_tables, likelihood, "in covariate")
-        for n_rows, n_tables in ((450, 25), (5000, 6))
-        for likelihood in BOTH
+        *(Scenario(4, 450, 25, likelihood, "in covariate") for likelihood in BOTH),
+        Scenario(4, 5000, 20, "exact", "in covariate"),
+        Scenario(4, 5000, 6, "pseudo", "in covariate"),
     ],
     "families": [
         Scenario(4, 450, 20, records=records)
