@@ -233,9 +233,9 @@ def fit_rounded(n_rows: int, options: dict[str, int]) -> tuple[Span, bool]:
 def limits(quick: bool) -> None:
     """Fit a million rows, and measure one gradient where a whole fit would take hours."""
     n_rows = 4000 if quick else 1_000_000
-    span, converged = run_function(fit_rounded, n_rows, QUICK if quick else {})
+    span, converged = run_function(fit_rounded, n_rows, {"n_factors": 0} | (QUICK if quick else {}))
     print_row(
-        f"default fit, 4 species × {n_rows:,} rows, covariate rounded",
+        f"fit with no factors, 4 species × {n_rows:,} rows, covariate rounded",
         f"{span.wall:.0f} s ({span.cpu:.0f} CPU s)",
         f"{span.peak / 1e9:.2f} GB",
         "converged",
