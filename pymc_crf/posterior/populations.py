@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ..data.groups import Grouping
+from ..model.priors import along_loadings_scale
 from ..model.spec import Source
 from ..numerics.compiled import Array
 from .associations import square
@@ -44,6 +45,8 @@ def without_group_spread(fitted: Fitted) -> Fitted:
         for part in ("", "_species")
         for end in ("", "_marginal")
     ]
+    along = (along_loadings_scale(f"{g.dim}_species_marginal", "_marginal") for g in data.groupings)
+    sigmas += [name for name in along if name in fitted.posterior]
     return Fitted(fitted.spec, fitted.posterior.assign(dict.fromkeys(sigmas, zero)))
 
 
@@ -55,6 +58,7 @@ def group_draws(
     mean, sd, own_sd = group_populations(fitted, [grouping], end)[:, 0].T
     own = f"beta_{grouping.dim}_species{end}"
     if species is not None and own in fitted.posterior:
+        own_sd = np.hypot(own_sd, _sd_along_loadings(fitted, own, end)[:, species])
         effects, sd = effects + fitted.samples(own)[..., species], np.hypot(sd, own_sd)
     return effects, mean + sd * _normals(len(fitted))
 
@@ -66,7 +70,8 @@ def intercept_draws(fitted: Fitted, source: Source) -> tuple[Array, Array | None
     if spec.n_species == 1 or not all(name in fitted.posterior for name in hyper):
         return alpha, None
     mean, sd = map(fitted.samples, hyper)
-    new = mean + sd * _normals(len(fitted))
+    along = (_sd_along_loadings(fitted, f"alpha{end}", end) ** 2).mean(1)
+    new = mean + np.sqrt(sd**2 + along) * _normals(len(fitted))
     if source == "network" and spec.likelihood != "clark":
         # That population has the other species at their prevalences, and alpha has them absent.
         # The new species borrows the edges of each fitted one in turn.
@@ -77,6 +82,14 @@ def intercept_draws(fitted: Fitted, source: Source) -> tuple[Array, Array | None
         weights = (spec.prevalence * (1 - np.eye(spec.n_species)))[lender]
         new = new - (edges[draw[:, None], pairs[lender]] * weights).sum(1)
     return alpha, new
+
+
+def _sd_along_loadings(fitted: Fitted, effect: str, end: str) -> Array:
+    """Return the sd (draw, species) of an effect's part along the loadings; 0 if it has none."""
+    name = along_loadings_scale(effect, end)
+    if name not in fitted.posterior:
+        return np.zeros((len(fitted), fitted.spec.n_species))
+    return fitted.samples(name)[:, None] * np.linalg.norm(fitted.samples("lv_coefs"), axis=2)
 
 
 def _normals(n: int) -> Array:
