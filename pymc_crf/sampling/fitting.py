@@ -115,9 +115,9 @@ def fit(
             for block, rng in zip(parts[:1] if alike else parts, rngs, strict=False)
         ]
         trees = [tree for tree, _ in results]
-        idata = describe(
-            _join(parts, trees + [_as_factors(t) for t in trees if alike]), spec, priors
-        )
+        if alike:
+            trees.append(_as_factors(trees[0]))
+        idata = describe(_join(parts, trees), spec, priors)
 
     table = pd.concat([table for _, table in results])
     table.attrs["divergences"] = int(idata["sample_stats"]["diverging"].sum())

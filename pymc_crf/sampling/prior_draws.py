@@ -60,10 +60,10 @@ def sample_prior(
         for name, term in block.terms.items()
         if term.stored and name in model.named_vars
     }
-    # Compiling would take longer than drawing.
     rng = np.random.default_rng(random_seed)
 
     def draw(names: list[str]) -> dict[str, Array]:
+        # Compiling would take longer than drawing.
         values = pm.draw([model[name] for name in names], draws, rng, mode="FAST_COMPILE")
         return {n: v.reshape(1, draws, *terms[n].shape) for n, v in zip(names, values, strict=True)}
 

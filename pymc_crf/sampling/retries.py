@@ -10,7 +10,7 @@ import xarray as xr
 
 from ..model.blocks import Block
 from .diagnostics import convergence, mixed
-from .samplers import sample_block
+from .samplers import sample_block, thin_divergences
 from .settings import DivergedError, Settings
 
 #: The effective sample size at which R-hat seldom exceeds 1.01 by chance.
@@ -67,10 +67,9 @@ def _stretch(table: pd.DataFrame) -> int:
 
 
 def _thinned(tree: xr.DataTree, step: int) -> xr.DataTree:
-    """Keep every ``step``-th draw, which answers for the divergences of those dropped after it."""
     kept = tree.isel(draw=slice(None, None, step)).copy(deep=True)
-    chain, draw = np.nonzero(tree["sample_stats"]["diverging"].to_numpy())
-    kept["sample_stats"]["diverging"].data[chain, draw // step] = True
+    diverging = tree["sample_stats"]["diverging"].to_numpy()
+    kept["sample_stats"]["diverging"].data[:] = thin_divergences(diverging, step)
     return kept
 
 

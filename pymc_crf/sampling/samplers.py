@@ -29,8 +29,7 @@ def sample_block(
 
     if settings.stops_at_divergence and statistics["diverging"].any():
         raise DivergedError
-    # A kept draw answers for the divergences of those thinned away after it.
-    diverging = statistics["diverging"].reshape(settings.chains, settings.draws, -1).any(2)
+    diverging = thin_divergences(statistics["diverging"], settings.thin)
     kept = {name: values[:, :: settings.thin] for name, values in statistics.items()} | {
         "diverging": diverging
     }
@@ -41,6 +40,11 @@ def sample_block(
     return xr.DataTree.from_dict(
         {name: group.assign_coords(coords) for name, group in groups.items()}
     )
+
+
+def thin_divergences(diverging: Array, step: int) -> Array:
+    """Thin (chain, draw), so that a kept draw answers for those dropped after it."""
+    return np.logical_or.reduceat(diverging, np.arange(0, diverging.shape[1], step), axis=1)
 
 
 def _sample_density(block: Block, settings: Settings, seed: int) -> _Sampled:
