@@ -48,7 +48,7 @@ def read(tmp_path):
         (CLEAN.replace("\n", ",,\n"), {}),
         ('"Birds" of A, and B; 2024\n\n' + SEMICOLONS, {}),
         (CLEAN.replace("1,0,9", "Pos,NO,9").replace(",,", ",N/A,"), {}),
-        (gzip.compress(CLEAN.replace(",", "\t").encode()), {"name": "table.tsv.gz"}),
+        (gzip.compress(CLEAN.replace(",", "\t").encode(), mtime=0), {"name": "table.tsv.gz"}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
         (SEMICOLONS.replace("1200", "1.200"), {"thousands": "."}),
         (SEMICOLONS.replace("1200", "1\xa0200"), {"thousands": " "}),
