@@ -103,7 +103,7 @@ def _along_loadings(spec: Spec, effects: Iterable[Prior | Sum], end: str) -> Ite
         n_rows[f"beta_{grouping.dim}_species{end}"] = sizes[:, None]
 
     for term in effects:
-        if term.name not in n_rows or not term.size:
+        if not (isinstance(term, Prior) and term.name in n_rows and term.size):
             yield term
             continue
         name, dims = term.name, (*(term.dims or ())[:-1], "factor")
@@ -116,7 +116,7 @@ def _along_loadings(spec: Spec, effects: Iterable[Prior | Sum], end: str) -> Ite
         yield Product(
             f"{name}_along", term.dims, term.shape, f"{name}_lv", "lv_coefs", stored=False
         )
-        yield replace(term, name=f"{name}_own", stored=False)
+        yield replace(term, name=f"{name}_own", beside=f"{name}_along", stored=False)
         parts = [part(f"{name}_{kind}", term.index) for kind in ("own", "along")]
         yield Sum(name, term.dims, term.shape, parts)
 

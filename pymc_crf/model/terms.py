@@ -66,6 +66,9 @@ class Prior(Term):
         prior. The sampled variable is ``(value - loc) * sqrt(1 / scale**2 + information)``, whose
         posterior sd is near 1 at any scale: non-centred where the prior dominates, centred where
         the data do.
+    beside : str, optional
+        A `Product` that is added to this term. Where the data dominate, `sampling.density` samples
+        their sum, because that is what the data know.
     like : str, optional
         The term whose prior this one copies if the user replaces that.
     """
@@ -76,6 +79,7 @@ class Prior(Term):
     scaled_by: str | None = None
     power: int = 1
     information: Any = None
+    beside: str | None = None
     like: str | None = None
 
     @property

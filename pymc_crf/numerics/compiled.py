@@ -1,8 +1,15 @@
 """What the compiled kernels share: numba's options and a few row-level steps."""
 
+from collections.abc import Callable
+from math import factorial
+from typing import Any
+
 import numba
 import numpy as np
+from numba.extending import overload
 from numpy.typing import NDArray
+
+from .lanes import BYTES, split_power
 
 type Array = NDArray
 
@@ -18,21 +25,50 @@ step = numba.njit(
 )
 
 f32 = np.float32
-_LOG2_E, _LN_2 = f32(1 / np.log(2)), f32(np.log(2))
-_C2, _C3, _C4, _C5, _C6 = (f32(1 / n) for n in (2, 6, 24, 120, 720))
 
 
-@numba.njit(inline="always", **_OPTIONS)
-def exp32(x: np.float32) -> np.float32:
-    """Return ``exp(x)`` to single precision, in a form that vectorises; libm's does not.
+def exp(x: Any) -> Any:
+    """Return ``exp(x)`` in a kernel, for a float or a vector.
 
-    The argument is held within ±80.
+    Single precision and vectors get a form that vectorises, which libm's does not. It holds its
+    argument within ±80, or ±700 in double precision.
     """
-    x = min(max(x, f32(-80)), f32(80))
-    whole = np.floor(x * _LOG2_E + f32(0.5))
-    r = x - whole * _LN_2
-    series = f32(1) + r * (f32(1) + r * (_C2 + r * (_C3 + r * (_C4 + r * (_C5 + r * _C6)))))
-    return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    raise NotImplementedError("exp exists in compiled code only.")
+
+
+@overload(exp, strict=False, jit_options={"forceinline": True, **_OPTIONS})
+def _exp(x: Any) -> Callable:
+    if x == numba.float64:
+        return lambda x: np.exp(x)
+    single = getattr(x, "dtype", x) == numba.float32
+    real, limit, degree = (f32, 80, 6) if single else (np.float64, 700, 12)
+    low, high, log2_e, ln_2 = (real(n) for n in (-limit, limit, 1 / np.log(2), np.log(2)))
+    top, *rest = (real(1 / factorial(n)) for n in range(degree, -1, -1))
+    terms = tuple(rest)
+
+    def by_series(x: Any) -> Any:
+        held = min(max(x, low), high)
+        whole, power = split_power(held * log2_e)
+        r, series = held - whole * ln_2, top
+        for term in terms:
+            series = series * r + term
+        return series * power
+
+    return by_series
+
+
+@step
+def whole_vectors(n: int, width: int) -> int:
+    """Round ``n`` up to a multiple of ``width``."""
+    return (n + width - 1) // width * width
+
+
+@kernel
+def aligned_zeros(n_rows: int, n_columns: int, dtype: Any) -> Array:
+    """Return a matrix whose rows, if they fill whole vectors, start on cache lines."""
+    memory = np.zeros(n_rows * n_columns + BYTES, dtype)
+    start = np.intp(-memory.ctypes.data % BYTES) // memory.itemsize
+    return memory[start : start + n_rows * n_columns].reshape(n_rows, n_columns)
 
 
 @step

@@ -6,7 +6,7 @@ A fixed rule serves small models. Otherwise the nodes are moved to each row's ow
 
 import numpy as np
 
-from .compiled import Array, exp32, f32, kernel, linear_predictor, step
+from .compiled import Array, exp, f32, kernel, linear_predictor, step
 from .network_states import pick
 from .quadrature import node_chances, node_odds, scaled_weights, weigh_nodes
 
@@ -42,7 +42,7 @@ def _laplace(
             for j in range(n_species):
                 score[j] += mode[a] * loadings[a, j]
         for j in range(n_species):
-            odds = np.float64(exp32(f32(score[j])))
+            odds = np.float64(exp(f32(score[j])))
             p, given = odds / (1.0 + odds), w1[j] * odds / (w0[j] + w1[j] * odds)
             score[j] = given - p
             curvature[j] = max(p * (1.0 - p) - given * (1.0 - given), 0.0)
@@ -88,7 +88,7 @@ def _move_nodes(moved: Array, mass: Array, nodes: Array, mode: Array, root: Arra
         centre, spread = f32(mode[a]), f32(1.0 / root[a, a])
         for m in range(len(mass)):
             moved[a, m] = centre + spread * moved[a, m]
-            mass[m] *= exp32(f32(0.5) * (nodes[a, m] ** 2 - moved[a, m] ** 2 + centre**2))
+            mass[m] *= exp(f32(0.5) * (nodes[a, m] ** 2 - moved[a, m] ** 2 + centre**2))
         left_out += np.log(spread) - 0.5 * mode[a] ** 2
     return left_out
 
@@ -149,7 +149,7 @@ def factor_states(
                 for j in range(n_species):
                     eta[j] += latent * loadings[a, j]
             for j in range(n_species):
-                result[r, j] = np.random.random() * (1.0 + exp32(f32(-eta[j]))) < 1.0
+                result[r, j] = np.random.random() * (1.0 + exp(f32(-eta[j]))) < 1.0
             continue
 
         for m in range(len(mass)):

@@ -14,6 +14,8 @@ from .compiled import Array, f32
 from .conditionals import conditional_rows
 from .exact import exact_rows
 from .families import Coefficients, Presence
+from .latent import latent_rows
+from .logistic import padded
 from .quadrature import factor_rule, quadrature_rows
 from .rows import Rows, Variants
 
@@ -23,6 +25,7 @@ _UNUSED = {
     "groups": np.empty((0, 0)),
     "edges": np.empty((0, 0, 0)),
     "loadings": np.empty((0, 0)),
+    "LV": np.empty((0, 0)),
 }
 
 
@@ -99,109 +102,79 @@ class Quadrature(Likelihood):
         return logp
 
 
-class _Logistic(Likelihood):
-    """A logistic term for each ``scored`` cell, with the gaps summed out if ``fill`` is given."""
-
-    def __init__(self, rows: Rows, scored: Array, fill: Array | None = None) -> None:
-        super().__init__(rows)
-        self.sign = np.where(scored, 2 * rows.y - 1, 0).astype(f32)
-        gaps = np.isnan(rows.y) & (fill is not None)
-        self._table = (
-            self.sign,
-            rows.levels,
-            np.r_[0, gaps.sum(1).cumsum()],
-            np.ascontiguousarray(np.nonzero(gaps)[1]),
-            np.zeros(0, f32) if fill is None else fill.astype(f32),
-            rows.x_edge.astype(f32),
-        )
-
-    def _score(
-        self, field: Array, coefs: Coefficients, grads: Coefficients, weight: Array, edges: Array
-    ) -> tuple[Array, Array]:
-        """Return the terms and the gradient through gaps; ``field`` becomes its own gradient."""
-        d_edges = np.zeros(edges.shape, f32)
-        logp = conditional_rows(
-            field, *self._table, weight, coefs["groups"], edges, grads["groups"], d_edges
-        )
-        return logp, d_edges
+def _signs(y: Array, scored: Array) -> Array:
+    return padded(np.where(scored, 2 * y - 1, 0.0))
 
 
-class Latent(_Logistic):
+class Latent(Likelihood):
     """The factor half given ``LV``. Each distinct row must belong to one source row."""
 
-    _NO_EDGES = np.zeros((0, 0, 0), f32)
-
     def __init__(self, rows: Rows, family: type[Presence]) -> None:
-        super().__init__(rows, ~np.isnan(rows.y))
-        self.family, self.owner, self.x = family(rows), rows.source[rows.first], rows.x.astype(f32)
+        super().__init__(rows)
+        self.family, self.owner = family(rows), rows.source[rows.first]
+        self.sign = _signs(rows.y, ~np.isnan(rows.y))
 
     def terms(self, coefs: Coefficients, grads: Coefficients, weight: Array) -> Array:
-        n_fixed, loadings = self.x.shape[1], coefs["loadings"].astype(f32)
-        features = np.concatenate([self.x, coefs["LV"].take(self.owner, 0)], 1, dtype=f32)
-        field = features @ np.concatenate([coefs["fixed"], loadings], dtype=f32)
-        if self.family.direct:
-            logp, _ = self._score(field, coefs, grads, weight, self._NO_EDGES)
-        else:
-            logp = self._score_indirect(field, coefs, grads, weight)
-        if grads is not _UNUSED:
-            both = features.T @ field
-            grads["fixed"] += both[:n_fixed]
-            grads["loadings"] += both[n_fixed:]
-            d_latent = field @ loadings.T
-            if self.rows.mixed:
-                grads["LV"] += np.add.reduceat(d_latent[self.rows.distinct], self.rows.starts[:-1])
-            else:
-                grads["LV"] += d_latent.take(self.rows.distinct, 0)
-        return logp
+        if not self.family.direct:
+            return self._indirect_terms(coefs, grads, weight)
+        return latent_rows(
+            self.rows.x, self.rows.levels, self.owner, self.sign, weight,
+            coefs["fixed"], coefs["groups"], coefs["loadings"], coefs["LV"],
+            grads["fixed"], grads["groups"], grads["loadings"], grads["LV"],
+        )  # fmt: skip
 
-    def _score_indirect(
-        self, field: Array, coefs: Coefficients, grads: Coefficients, weight: Array
-    ) -> Array:
-        logit = field + coefs["groups"][self.rows.levels].sum(1)
+    def _indirect_terms(self, coefs: Coefficients, grads: Coefficients, weight: Array) -> Array:
+        rows, latent = self.rows, coefs["LV"][self.owner]
+        logit = rows.x @ coefs["fixed"] + coefs["groups"][rows.levels].sum(1)
+        logit += latent @ coefs["loadings"]
         if_absent, if_present = np.moveaxis(self.family.log_weights(coefs), -1, 0)
         total = np.logaddexp(if_absent, if_present + logit)
         if grads is not _UNUSED:
             chance = np.exp(if_present + logit - total)
-            field[:] = weight[:, None] * (chance - expit(logit))
-            np.add.at(grads["groups"], self.rows.levels, field[:, None])
+            score = weight[:, None] * (chance - expit(logit))
+            grads["fixed"] += rows.x.T @ score
+            grads["loadings"] += latent.T @ score
+            np.add.at(grads["groups"], rows.levels, score[:, None])
+            np.add.at(grads["LV"], self.owner, score @ coefs["loadings"].T)
             self.family.pull_back(coefs, grads, weight, chance)
         return (total - np.logaddexp(0, logit)).sum(1)
 
 
-class Conditionals(_Logistic):
-    """The product of each scored cell's conditional given the rest of its row.
+class Conditionals(Likelihood):
+    """The product of each ``scored`` cell's conditional given the rest of its row.
 
     ``fill`` is each species' prevalence, at which gaps see one another.
     """
 
-    def __init__(self, rows: Rows, scored: Array, fill: Array) -> None:
-        super().__init__(rows, scored, fill)
-        y = np.where(np.isnan(rows.y), fill, rows.y).astype(f32)
-        by_covariate = [x[:, None] * y for x in rows.x_edge.T.astype(f32)]
-        self.features = np.concatenate([rows.x, *by_covariate], 1, dtype=f32)
+    _NO_SCORES = np.empty((0, 0), f32)
 
-    def terms(self, coefs: Coefficients, grads: Coefficients, weight: Array) -> Array:
-        return self._terms(coefs, grads, weight)[0]
+    def __init__(self, rows: Rows, scored: Array, fill: Array) -> None:
+        super().__init__(rows)
+        listed = np.stack([rows.y == 1, np.isnan(rows.y)], 1)
+        self.sign = _signs(rows.y, scored)
+        self._table = (
+            rows.x.astype(f32),
+            rows.levels,
+            rows.x_edge.astype(f32),
+            self.sign,
+            np.r_[0, listed.sum(2).cumsum()],
+            np.nonzero(listed)[2].astype(np.uint16),
+            fill.astype(f32),
+        )
+
+    def terms(
+        self, coefs: Coefficients, grads: Coefficients, weight: Array, scores: Array = _NO_SCORES
+    ) -> Array:
+        return conditional_rows(
+            *self._table, weight, coefs["fixed"], coefs["groups"], coefs["edges"],
+            grads["fixed"], grads["groups"], grads["edges"], scores,
+        )  # fmt: skip
 
     def cell_terms(self, coefs: Coefficients) -> Array:
         """Return each scored cell's conditional probability of its record, and 1 for the rest."""
-        scratch = {name: np.zeros_like(coefs[name]) for name in ("fixed", "groups", "edges")}
-        return np.maximum(
-            1 - np.abs(self.sign * self._terms(coefs, scratch, self._no_weight + 1)[1]), 1e-7
-        )
-
-    def _terms(
-        self, coefs: Coefficients, grads: Coefficients, weight: Array
-    ) -> tuple[Array, Array]:
-        n_fixed, shape = len(coefs["fixed"]), coefs["edges"].shape
-        stacked = np.concatenate([coefs["fixed"], coefs["edges"].reshape(-1, shape[2])], dtype=f32)
-        field = self.features @ stacked
-        logp, d_edges = self._score(field, coefs, grads, weight, stacked[n_fixed:].reshape(shape))
-        if grads is not _UNUSED:
-            both = self.features.T @ field
-            grads["fixed"] += both[:n_fixed]
-            grads["edges"] += both[n_fixed:].reshape(shape) + d_edges
-        return logp, field
+        scores = np.empty_like(self.sign)
+        self.terms(coefs, _UNUSED, self._no_weight + 1, scores)
+        return np.maximum(1 - np.abs(scores[:, : self.rows.y.shape[1]]), 1e-7)
 
 
 class Pseudo(Likelihood):

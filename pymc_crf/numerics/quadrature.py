@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from .compiled import Array, exp32, f32, kernel, linear_predictor, pull_back_predictor, step
+from .compiled import Array, exp, f32, kernel, linear_predictor, pull_back_predictor, step
 from .nodes import hermite_rule, lattice_rule, sobol_rule
 
 #: Beyond these sizes a row's posterior for ``LV`` is too narrow for a fixed rule.
@@ -51,13 +51,13 @@ def node_odds(odds: Array, j: int, loadings: Array, nodes: Array) -> None:
         for m in range(len(odds)):
             odds[m] += loading * nodes[k, m]
     for m in range(len(odds)):
-        odds[m] = exp32(min(odds[m], f32(40)))
+        odds[m] = exp(min(odds[m], f32(40)))
 
 
 @step
 def node_chances(absent: Array, present: Array, eta: float, odds: Array) -> None:
     """Set a species' chances of absence and presence at each node."""
-    base = exp32(f32(min(eta, 40.0)))
+    base = exp(f32(min(eta, 40.0)))
     for m in range(len(odds)):
         absent[m] = _ONE / (_ONE + base * odds[m])
         present[m] = base * odds[m] * absent[m]
@@ -72,7 +72,7 @@ def scaled_weights(log_weights: Array) -> tuple[np.float32, np.float32, float]:
     if if_present == -np.inf:
         return _ONE, f32(0), if_absent
     top = max(if_absent, if_present)
-    return exp32(f32(if_absent - top)), exp32(f32(if_present - top)), top
+    return exp(f32(if_absent - top)), exp(f32(if_present - top)), top
 
 
 @step

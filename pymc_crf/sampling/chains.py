@@ -123,6 +123,11 @@ def _run_chain(chain: int, seed: int) -> dict[str, Array]:
         job.finished[chain] += 1
         return {"unused": np.zeros(1)}
 
+    def log_density():
+        import ctypes
+        ctypes.pythonapi.PyGILState_Ensure()
+        return density.log_density()
+
     diverged = threading.Event()
 
     def watch(progress: list[nutpie.ChainProgress]) -> None:
@@ -130,7 +135,7 @@ def _run_chain(chain: int, seed: int) -> dict[str, Array]:
             diverged.set()
 
     model = from_pyfunc(
-        density.free.size, density.log_density, lambda *_: store,
+        density.size, log_density, lambda *_: store,
         [np.dtype(float)], [(1,)], ["unused"], make_initial_point_fn=density.initial_point,
     )  # fmt: skip
     sampler = nutpie.sample(

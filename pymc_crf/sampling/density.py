@@ -12,22 +12,31 @@ from ..model.blocks import Block
 from ..model.terms import Law, Layout, Prior, Product, linear_map
 from ..numerics.compiled import Array
 from .prior_kernels import constrain, pull_back
+from .turning import Frame
 
 
 class Density:
     """The log posterior of a block with its default priors, and what a sampler needs around it."""
 
     def __init__(self, block: Block) -> None:
-        self.priors = [term for term in block.terms.values() if isinstance(term, Prior)]
+        priors = [term for term in block.terms.values() if isinstance(term, Prior)]
+        turns = block.latent and block.spec.likelihood != "clark" and block.spec.n_factors > 1
+        turned = [prior for prior in priors if turns and "factor" in (prior.dims or ())]
+        self.priors = [prior for prior in priors if prior not in turned] + turned
         self.likelihood = block.likelihood
         products = [term for term in block.terms.values() if isinstance(term, Product)]
         self.free, self.arrays = Layout(self.priors), Layout(block.arrays)
+        start = self.free.size - Layout(turned).size
+        self._frame = Frame(start, self.free.size, block.spec.n_factors) if turns else None
+        #: The length of the sampler's vector.
+        self.size = self.free.size + (self._frame.n_angles if self._frame else 0)
         self._values = Layout([*self.priors, *products])
         stored = [term for term in block.terms.values() if term.stored]
         self.stored = Layout(stored)
         self._to_stored = linear_map(stored, self._values, block.terms)
 
-        to_arrays = linear_map(block.arrays, self._values, block.terms).tocoo()
+        # In the order of the columns, consecutive entries seldom wait for the same sum.
+        to_arrays = linear_map(block.arrays, self._values, block.terms).tocsc().tocoo()
         runs = np.array([run for prior in self.priors for run in self._runs(prior)], np.int64)
         constants = np.hstack([_constants(prior) for prior in self.priors])
         cells = np.array(to_arrays.coords, np.uint32)
@@ -44,6 +53,7 @@ class Density:
         start = self.free.slices[prior.name].start
         loc = self.free.slices[prior.loc].start if isinstance(prior.loc, str) else -1
         parents = self.free.slices[prior.scaled_by] if prior.scaled_by else slice(-1, 0)
+        beside = self._values.slices[prior.beside].start if prior.beside else -1
         length = prior.size // (parents.stop - parents.start)
         return [
             (
@@ -54,40 +64,47 @@ class Density:
                 parent,
                 prior.power,
                 prior.information is None,
+                beside + n * length if prior.beside else -1,
             )
             for n, parent in enumerate(range(parents.start, parents.stop))
         ]
 
     def log_density(self) -> Callable[[Array], tuple[float, Array]]:
         """Return a function for the log density and gradient, with buffers for one thread."""
-        values, flat, d_flat = (
-            np.ones(self._values.size + 1),
-            np.empty(self.arrays.size),
-            np.zeros(self.arrays.size),
-        )
+        values, gains = np.ones((2, self._values.size + 1))
+        flat, d_flat = np.zeros((2, self.arrays.size))
         coefs, grads = self.arrays.views(flat), self.arrays.views(d_flat)
         description, likelihood = self._description, self.likelihood
 
         # Far from the posterior a term may overflow, and the sampler then rejects the step.
         @np.errstate(all="ignore")
         def evaluate(x: Array) -> tuple[float, Array]:
-            constrain(x, *description, values, flat)
+            constrain(x, *description, values, gains, flat)
             log_likelihood = likelihood(coefs, grads)
-            log_prior, gradient = pull_back(x, *description, values, d_flat)
+            log_prior, gradient = pull_back(x, *description, values, gains, d_flat)
             return log_prior + log_likelihood, gradient
 
-        return evaluate
+        return self._frame.wrap(evaluate) if self._frame else evaluate
 
     def expand(self, x: Array) -> Array:
         """Return the stored terms at ``x``, flattened."""
-        values = np.ones(self._values.size + 1)
+        return self._to_stored @ self._flat_values(x)
+
+    def values(self, x: Array) -> dict[str, Array]:
+        """Return the priors' and products' values at ``x``."""
+        return self._values.views(self._flat_values(x))
+
+    def _flat_values(self, x: Array) -> Array:
+        x = self._frame.to_model(x) if self._frame else x
+        values, gains = np.ones((2, self._values.size + 1))
         no_map = np.empty((2, 0), np.uint32), np.empty(0)
-        constrain(x, *self._description[:3], *no_map, values, np.empty(0))
-        return self._to_stored @ values
+        constrain(x, *self._description[:3], *no_map, values, gains, np.empty(0))
+        return values
 
     def initial_point(self, seed: int) -> Array:
         """Return a point near the middle of the prior."""
         middle = np.concatenate([_middle(prior) for prior in self.priors])
+        middle = np.pad(middle, (0, self.size - len(middle)))
         return middle + np.random.default_rng(seed).uniform(-0.5, 0.5, len(middle))
 
 
@@ -95,12 +112,12 @@ def _constants(prior: Prior) -> Array:
     loc = 0.0 if isinstance(prior.loc, str) else prior.loc
     information = 0.0 if prior.information is None else prior.information
     return np.array(
-        [np.broadcast_to(a, prior.shape).ravel() for a in (loc, prior.scale, information)], float
+        [np.broadcast_to(a, prior.shape).ravel() for a in (loc, prior.scale, information, 0)], float
     )
 
 
 def _middle(prior: Prior) -> Array:
-    loc, scale, _ = _constants(prior)
+    loc, scale, *_ = _constants(prior)
     if prior.law == Law.BETA:
         return np.log(loc / scale)
     return loc if prior.law in (Law.NORMAL, Law.LOG_NORMAL) else np.zeros(prior.size)

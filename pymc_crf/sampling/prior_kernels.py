@@ -2,7 +2,8 @@
 
 Elements that share a law and parents form a run: a row of ``runs`` holds its start, its stop, its
 law, the positions of the values that give its location and scale (-1 for none), the power of the
-latter, and whether it is centred. ``constants`` holds each element's loc, scale and information.
+latter, whether it is centred, and the position of the product that it stands beside (or -1).
+``constants`` holds each element's loc, scale and information, and a row of zeros.
 A row of ``products`` holds where a product and its two factors start, then its numbers of rows and
 columns, and the length of its sums.
 """
@@ -10,7 +11,7 @@ columns, and the length of its sums.
 import numpy as np
 
 from ..model.terms import STUDENT_DF, Law
-from ..numerics.compiled import Array, kernel, step
+from ..numerics.compiled import Array, add_scaled, kernel, step
 
 _STUDENT, _LAPLACE, _LOG_NORMAL, _HALF_NORMAL, _BETA = (
     int(law) for law in (Law.STUDENT, Law.LAPLACE, Law.LOG_NORMAL, Law.HALF_NORMAL, Law.BETA)
@@ -31,14 +32,50 @@ def _parents(run: Array, values: Array) -> tuple[float, float]:
 
 @step
 def _sum_of_logs(factors: Array) -> float:
-    # One log serves eight factors.
-    total = 0.0
-    for start in range(0, len(factors), 8):
-        product = 1.0
-        for i in range(start, min(start + 8, len(factors))):
-            product *= factors[i]
-        total += np.log(product)
-    return total
+    # One log serves eight factors, which lie far apart so that the products vectorise.
+    n, total = len(factors) // 8, 0.0
+    for part in range(1, 8):
+        others = factors[part * n :]
+        for i in range(n):
+            factors[i] *= others[i]
+    for i in range(n):
+        total += np.log(factors[i])
+    product = 1.0
+    for i in range(8 * n, len(factors)):
+        product *= factors[i]
+    return total + np.log(product)
+
+
+@step
+def _elements(run: Array, constants: Array, values: Array) -> tuple[Array, Array, Array, Array]:
+    here, beside = slice(run[0], run[1]), values[run[7] :] if run[7] >= 0 else constants[3]
+    return constants[0, here], constants[1, here], constants[2, here], beside
+
+
+@step
+def _place(run: Array, x: Array, constants: Array, values: Array, gains: Array) -> None:
+    # The value is `location + s * e`, with e standard, and `e = gain * (y - pull * offset)`. There
+    # y is the stretched raw variable, and offset is all that the data see added to `s * e`.
+    here, law = slice(run[0], run[1]), run[2]
+    raw, value, gain = x[here], values[here], gains[here]
+    loc, scale, information, beside = _elements(run, constants, values)
+    shift, factor = _parents(run, values)
+    if law > _LAPLACE:
+        for i in range(len(raw)):
+            value[i] = np.exp(raw[i])
+            if law >= _BETA:
+                share = 1.0 / (1.0 + 1.0 / value[i])
+                value[i] = share if law == _BETA else loc[i] + (scale[i] - loc[i]) * share
+    elif run[6]:
+        for i in range(len(raw)):
+            value[i], gain[i] = raw[i] - beside[i], 1.0 / (scale[i] * factor)
+    else:
+        cubic = TAIL_CUBIC if law == _STUDENT else 0.0
+        for i in range(len(raw)):
+            gain[i] = 1.0 / np.sqrt(1.0 + information[i] * (scale[i] * factor) ** 2)
+        for i in range(len(raw)):
+            s, y, location = scale[i] * factor, raw[i] + cubic * raw[i] ** 3, loc[i] + shift
+            value[i] = location + s * gain[i] * y - (1.0 - gain[i] ** 2) * (location + beside[i])
 
 
 @kernel
@@ -50,40 +87,25 @@ def constrain(
     cells: Array,
     weights: Array,
     values: Array,
+    gains: Array,
     coefs: Array,
 ) -> None:
     """Fill ``values`` with the priors' values at ``x``, and ``coefs`` with a sparse map of them.
 
-    The map's rows and columns are the two rows of ``cells``.
+    The map's rows and columns are the two rows of ``cells``. ``gains`` is kept for `pull_back`.
     """
-    for r in range(len(runs)):
-        run = runs[r]
-        here, law = slice(run[0], run[1]), run[2]
-        raw, value = x[here], values[here]
-        loc, scale, information = constants[0, here], constants[1, here], constants[2, here]
-        shift, factor = _parents(run, values)
-        if law > _LAPLACE:
-            for i in range(len(raw)):
-                value[i] = np.exp(raw[i])
-                if law >= _BETA:
-                    share = 1.0 / (1.0 + 1.0 / value[i])
-                    value[i] = share if law == _BETA else loc[i] + (scale[i] - loc[i]) * share
-        elif run[6]:
-            for i in range(len(raw)):
-                value[i] = raw[i]
-        else:
-            cubic = TAIL_CUBIC if law == _STUDENT else 0.0
-            for i in range(len(raw)):
-                s, plain = scale[i] * factor, raw[i] + cubic * raw[i] ** 3
-                value[i] = loc[i] + shift + plain * s / np.sqrt(1.0 + information[i] * s * s)
-    for p in range(len(products)):
-        out, left, right, n_rows, n_columns, n = products[p]
-        for a in range(n_rows):
-            for j in range(n_columns):
-                total = 0.0
-                for k in range(n):
-                    total += values[left + a * n + k] * values[right + j * n + k]
-                values[out + a * n_columns + j] = total
+    for late in range(2):
+        for p in range(late * len(products)):
+            out, left, right, n_rows, n_columns, n = products[p]
+            for a in range(n_rows):
+                for j in range(n_columns):
+                    first, second, total = values[left + a * n :], values[right + j * n :], 0.0
+                    for k in range(n):
+                        total += first[k] * second[k]
+                    values[out + a * n_columns + j] = total
+        for r in range(len(runs)):
+            if (runs[r, 7] >= 0) == late:
+                _place(runs[r], x, constants, values, gains)
     for i in range(len(coefs)):
         coefs[i] = 0.0
     for n in range(len(weights)):
@@ -92,42 +114,45 @@ def constrain(
 
 @step
 def _location_scale(
-    law: int,
-    centred: bool,
-    shift: float,
-    factor: float,
-    raw: Array,
-    loc: Array,
-    scale: Array,
-    information: Array,
-    grad: Array,
-    work: Array,
-) -> tuple[float, float, float]:
-    # The raw variable is `offset + width * e` and the value `location + s * e`, with e standard.
-    # Turns grad from the value's into the raw variable's. Returns the log density, and its
-    # gradients for the shift and for the log of the factor.
+    run: Array, x: Array, constants: Array, values: Array, gains: Array, grads: Array, work: Array
+) -> float:
+    # Returns the log density, turns the run's gradient from the value's into the raw variable's,
+    # and adds to those of its parents. Uses up the gains.
+    here, law, centred = slice(run[0], run[1]), run[2], run[6] > 0
+    raw, value, gain, grad = x[here], values[here], gains[here], grads[here]
+    loc, scale, _, beside = _elements(run, constants, values)
+    shift, factor = _parents(run, values)
     logp = d_shift = d_log_factor = 0.0
     cubic = TAIL_CUBIC if law == _STUDENT and not centred else 0.0
     for i in range(len(raw)):
-        s = scale[i] * factor
-        known = information[i] * s * s
-        width = s if centred else np.sqrt(1.0 + known)
-        e = (raw[i] - loc[i] - shift if centred else raw[i] + cubic * raw[i] ** 3) / width
-        stretch = 1.0 + 3.0 * cubic * raw[i] ** 2
+        work[i] = 1.0 / (scale[i] * factor)
+    for i in range(len(raw)):
+        s, location = scale[i] * factor, loc[i] + shift
+        e, stretch = (value[i] - location) * work[i], 1.0 + 3.0 * cubic * raw[i] ** 2
+        base = 1.0 + e * e * (1.0 / STUDENT_DF) if law == _STUDENT else 1.0
+        over_both, by_raw = 1.0 / (base * stretch), gain[i] * stretch
+        over_base = over_both * stretch
         if law == _STUDENT:
-            base = 1.0 + e * e / STUDENT_DF
-            slope = -(STUDENT_DF + 1.0) / STUDENT_DF * e / base
-            work[i] = width * base**_STUDENT_POWER / stretch
+            slope = -(STUDENT_DF + 1.0) / STUDENT_DF * e * over_base
         else:
             slope = -e if law != _LAPLACE else (1.0 if e < 0 else -1.0)
             logp += slope * e * (1.0 if law == _LAPLACE else 0.5)
-            work[i] = width
+        # The data's share of the precision, which says how far the run is centred.
+        share = 1.0 if centred else 1.0 - gain[i] ** 2
         d_e = grad[i] * s + slope
-        elasticity = 1.0 if centred else known / (1.0 + known)
-        d_shift += -slope / width if centred else grad[i]
-        d_log_factor += grad[i] * s * e - elasticity * (d_e * e + 1.0)
-        grad[i] = d_e * stretch / width + 6.0 * cubic * raw[i] / stretch
-    return logp - _sum_of_logs(work), d_shift, d_log_factor
+        work[i] = -d_e * share * work[i]
+        d_shift += grad[i] + work[i]
+        d_log_factor += grad[i] * s * e - share * (d_e * e + 1.0)
+        d_log_factor += work[i] * (1.0 - share) * (location + beside[i])
+        grad[i] = d_e * by_raw + 6.0 * cubic * raw[i] * over_both * base
+        gain[i] = by_raw * over_base**_STUDENT_POWER
+    if run[3] >= 0:
+        grads[run[3]] += d_shift
+    if run[4] >= 0:
+        grads[run[4]] += d_log_factor * run[5] / values[run[4]]
+    if run[7] >= 0:
+        add_scaled(grads[run[7] :][: len(raw)], 1.0, work)
+    return logp + _sum_of_logs(gain)
 
 
 @step
@@ -154,6 +179,7 @@ def pull_back(
     cells: Array,
     weights: Array,
     values: Array,
+    gains: Array,
     d_coefs: Array,
 ) -> tuple[float, Array]:
     """Return the log prior, up to a constant, and the gradient at ``x``; then clear ``d_coefs``.
@@ -165,33 +191,33 @@ def pull_back(
         grad[cells[1, n]] += weights[n] * d_coefs[cells[0, n]]
     for i in range(len(d_coefs)):
         d_coefs[i] = 0.0
-    for p in range(len(products)):
-        out, left, right, n_rows, n_columns, n = products[p]
-        for a in range(n_rows):
-            for j in range(n_columns):
-                d_product = grad[out + a * n_columns + j]
-                for k in range(n):
-                    grad[left + a * n + k] += d_product * values[right + j * n + k]
-                    grad[right + j * n + k] += d_product * values[left + a * n + k]
     logp = 0.0
-    for r in range(len(runs) - 1, -1, -1):
-        run = runs[r]
-        here, law = slice(run[0], run[1]), run[2]
-        if law > _LAPLACE:
+    for late in range(1, -1, -1):
+        for r in range(len(runs) - 1, -1, -1):
+            run = runs[r]
+            if (run[7] >= 0) != late:
+                continue
+            if run[2] <= _LAPLACE:
+                logp += _location_scale(run, x, constants, values, gains, grad, work)
+                continue
             for i in range(run[0], run[1]):
                 term, grad[i] = _transformed(
-                    law, x[i], values[i], constants[0, i], constants[1, i], grad[i]
+                    run[2], x[i], values[i], constants[0, i], constants[1, i], grad[i]
                 )
                 logp += term
-            continue
-        shift, factor = _parents(run, values)
-        term, d_shift, d_log_factor = _location_scale(
-            law, run[6] > 0, shift, factor, x[here],
-            constants[0, here], constants[1, here], constants[2, here], grad[here], work[here],
-        )  # fmt: skip
-        logp += term
-        if run[3] >= 0:
-            grad[run[3]] += d_shift
-        if run[4] >= 0:
-            grad[run[4]] += d_log_factor * run[5] / values[run[4]]
+        for p in range(late * len(products)):
+            _pull_back_product(products[p], values, grad)
     return logp, grad[: len(x)]
+
+
+@step
+def _pull_back_product(product: Array, values: Array, grad: Array) -> None:
+    out, left, right, n_rows, n_columns, n = product
+    for a in range(n_rows):
+        first, d_first = values[left + a * n :], grad[left + a * n :]
+        for j in range(n_columns):
+            second, d_second = values[right + j * n :], grad[right + j * n :]
+            d_product = grad[out + a * n_columns + j]
+            for k in range(n):
+                d_first[k] += d_product * second[k]
+                d_second[k] += d_product * first[k]

@@ -11,6 +11,7 @@ from pymc_crf.model.factory import assemble
 from pymc_crf.model.terms import Law
 from pymc_crf.sampling.density import Density
 from pymc_crf.sampling.prior_kernels import TAIL_CUBIC
+from pymc_crf.sampling.turning import ANGLE_SD
 
 
 def with_covariate_gaps():
@@ -42,12 +43,18 @@ def block(request):
 
 def pymc_point(density, model, x):
     """Return PyMC's point at `x`, and the log Jacobian of the map to it."""
-    point, log_jacobian = {}, 0.0
+    point, log_jacobian, values = {}, 0.0, density.values(x)
     for prior, raw in zip(density.priors, density.free.views(x).values(), strict=True):
         if prior.law == Law.STUDENT:
             log_jacobian += np.log1p(3 * TAIL_CUBIC * raw**2).sum()
-            raw = raw + TAIL_CUBIC * raw**3
-        name = prior.name if prior.information is None else f"{prior.name}_raw"
+        if prior.law in (Law.NORMAL, Law.STUDENT, Law.LAPLACE):
+            raw = values[prior.name]
+        name = prior.name
+        if prior.information is not None:
+            loc = values[prior.loc] if isinstance(prior.loc, str) else prior.loc
+            factor = values[prior.scaled_by]
+            scale = prior.scale * (factor[:, None] if factor.ndim else factor)
+            name, raw = f"{name}_raw", (raw - loc) * np.sqrt(scale**-2 + prior.information)
         point[model.rvs_to_values[model[name]].name] = raw
     return point, log_jacobian
 
@@ -63,10 +70,11 @@ def test_density_and_stored_terms_equal_pymcs(block):
     )
     gaps = []
     for seed in range(3):
-        x = density.initial_point(seed) + np.random.default_rng(seed).normal(size=density.free.size)
+        x = density.initial_point(seed) + np.random.default_rng(seed).normal(size=density.size)
         point, log_jacobian = pymc_point(density, model, x)
         logp, *terms = function(point)
-        gaps.append(logp.sum() + log_jacobian - density.log_density()(x)[0])
+        of_angles = -0.5 * (x[density.free.size :] ** 2).sum() / ANGLE_SD**2
+        gaps.append(logp.sum() + log_jacobian + of_angles - density.log_density()(x)[0])
         assert_allclose(density.expand(x), np.hstack([t.ravel() for t in terms]), atol=1e-9)
     assert_allclose(gaps, gaps[0], atol=1e-3)
 

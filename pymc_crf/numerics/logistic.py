@@ -1,0 +1,56 @@
+"""What the kernels of logistic terms share. A row's species lie side by side in vectors.
+
+The arithmetic is single precision, which doubles the speed. Row totals are double.
+"""
+
+import numpy as np
+
+from .compiled import Array, add_scaled, aligned_zeros, exp, f32, kernel, step, whole_vectors
+from .lanes import SINGLES, lane_product
+
+
+@kernel
+def padded(matrix: Array) -> Array:
+    """Return a single-precision copy, with columns of zeros to fill the last vector."""
+    result = aligned_zeros(len(matrix), whole_vectors(matrix.shape[1], SINGLES), f32)
+    add_rows(result, matrix)
+    return result
+
+
+@step
+def add_rows(target: Array, source: Array) -> None:
+    """Add one matrix to another, either of which may be padded or have no rows."""
+    for i in range(min(len(target), len(source))):
+        into, row = target[i], source[i]
+        for j in range(min(len(into), len(row))):
+            into[j] += row[j]
+
+
+@step
+def add_levels(field: Array, levels: Array, groups: Array) -> None:
+    """Add a row's group effects to its log odds."""
+    for g in range(len(levels)):
+        add_scaled(field, 1, groups[levels[g]])
+
+
+@step
+def pull_back_levels(score: Array, levels: Array, d_groups: Array) -> None:
+    """Add a row's gradient for its log odds to that of its groups."""
+    for g in range(len(levels)):
+        add_scaled(d_groups[levels[g]], 1, score)
+
+
+@step
+def score_cells(field: Array, odds: Array, sign: Array, weight: float) -> float:
+    """Return a row's log probability, and turn ``field`` into the gradient of ``weight`` times it.
+
+    The odds against a record are ``odds * exp(-sign * field)``. Cells with no sign are left out.
+    """
+    logp, product = 0.0, 1.0
+    for b in range(len(field)):
+        against = odds[b] * sign[b] * sign[b] * exp((0 - sign[b]) * field[b])
+        field[b] = weight * sign[b] * (against / (1 + against))
+        product *= lane_product(1 + against)
+        if product > 1e100:
+            logp, product = logp - np.log(product), 1.0
+    return logp - np.log(product)
