@@ -52,7 +52,7 @@ def blocks(spec: Spec, marginalize: bool = True) -> list[Block]:
     latent = masked or not spec.integrates_factors
     factors = coefficients(spec, "factors") + (latent_coefficients(spec) if latent else [])
     network = coefficients(spec, "network") + (twin_coefficients(spec) if spec.has_twin else [])
-    lv = [prior(spec, "LV", ("obs", "factor"), Law.NORMAL, stored=masked)] if latent else []
+    lv = [prior(spec, "LV", ("obs", "factor"), Law.STANDARD, stored=masked)] if latent else []
     if spec.likelihood == "clark":
         both = list({array.name: array for array in network + factors}.values())
         terms = _used([*clark_priors(spec), *lv], both)

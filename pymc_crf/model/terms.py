@@ -23,6 +23,7 @@ STUDENT_DF = 3.0
 class Law(IntEnum):
     """A distribution, and what a prior's ``loc`` and ``scale`` mean for it."""
 
+    STANDARD = -1  # normal, with no loc or scale
     NORMAL = 0
     STUDENT = 1
     LAPLACE = 2

@@ -15,6 +15,7 @@ from .terms import STUDENT_DF, Law, Prior, Product, Sum, Term, Terms
 def distribution(law: Law, loc: Any, scale: Any) -> tuple[Any, dict[str, Any]]:
     """Return the PyMC distribution of a law, and its arguments."""
     return {
+        Law.STANDARD: (pm.Normal, {}),
         Law.NORMAL: (pm.Normal, {"mu": loc, "sigma": scale}),
         Law.STUDENT: (pm.StudentT, {"nu": STUDENT_DF, "mu": loc, "sigma": scale}),
         Law.LAPLACE: (pm.Laplace, {"mu": loc, "b": scale}),

@@ -53,13 +53,13 @@ def _sum_gaps_out(
     filled = lanes(q)
     set_scaled(filled, 1, field)
     for a in range(len(gaps)):
-        theta, own = by_gap[a], edges[gaps[a]]
+        theta, own, prevalence = by_gap[a], edges[gaps[a]], fill[gaps[a]]
         for b in range(len(field)):
             total = own[b]
             for c in range(1, len(x_edge)):
-                total += x_edge[c] * own[c * len(field) + b]
+                total += x_edge[c] * own[np.uintp(c * len(field) + b)]
             theta[b] = total
-            filled[b] += fill[gaps[a]] * total
+            filled[b] += prevalence * total
     for b in range(len(field)):
         filled[b] = 1 / (1 + exp(0 - filled[b]))
     for a in range(len(gaps)):
@@ -92,9 +92,9 @@ def _pull_back_gaps(
             total += sign[b] * score[b] * (chance - flipped[b])
         of_gaps[gaps[a]] = lane_sum(total)
     for a in range(len(gaps)):
-        flipped, own = by_gap[a], d_edges[gaps[a]]
+        flipped, own, prevalence = by_gap[a], d_edges[gaps[a]], fill[gaps[a]]
         for b in range(len(score)):
-            d_theta = score[b] * flipped[b] + fill[gaps[a]] * d_filled[b]
+            d_theta = score[b] * flipped[b] + prevalence * d_filled[b]
             for c in range(len(x_edge)):
                 own[c * len(score) + b] += x_edge[c] * d_theta
     add_scaled(score, 1, d_filled)

@@ -1,9 +1,95 @@
-"""The network's exact likelihood: a ratio of two sums over states."""
+"""The network's exact likelihood: a ratio of two sums over states.
+
+The sum over all states is taken for several rows at once, one in each lane of a vector.
+"""
 
 import numpy as np
 
-from .compiled import Array, edges_of, kernel, linear_predictor, pull_back_predictor
+from .compiled import Array, aligned_zeros, kernel, linear_predictor, pull_back_predictor, step
+from .lanes import DOUBLES, lane_sum, lanes
 from .states import fold_states, free_field, split_cells, weigh_states
+from .thirds import MIN_SPECIES, sum_in_thirds, table_side
+
+
+@step
+def _given_records(
+    log_weights: Array,
+    weight: float,
+    eta: Array,
+    theta: Array,
+    chance: Array,
+    score: Array,
+    work: tuple[Array, Array, Array, Array, Array],
+) -> float:
+    """Return the log weight of a row's records, and add ``weight`` times its moments to ``score``."""
+    free, present, field, states, given = work
+    n_free, total = split_cells(log_weights, chance, free)
+    n_present = 0
+    for j in range(len(chance)):
+        present[n_present] = j
+        n_present += chance[j] > 0
+    for a in range(n_present):
+        j = present[a]
+        total += eta[j]
+        score[j, j] += weight
+        for b in range(a):
+            total += theta[j, present[b]]
+            score[j, present[b]] += weight
+    if not n_free:
+        return total
+
+    for a in range(n_free):
+        field[a] = free_field(eta[free[a]], theta[free[a]], chance, log_weights[free[a]])
+    total += weigh_states(n_free, field, theta, free, states)
+    total += np.log(fold_states(n_free, states, given))
+    for a in range(n_free):
+        j = free[a]
+        chance[j] = given[a, a]
+        for b in range(a + 1):
+            score[j, free[b]] += weight * given[a, b]
+        for b in range(n_present):
+            score[max(j, present[b]), min(j, present[b])] += weight * given[a, a]
+    return total
+
+
+@step
+def _given_nothing(
+    x_edge: Array,
+    edges: Array,
+    eta: Array,
+    theta: Array,
+    species: Array,
+    tables: Array,
+    states: Array,
+    expected: Array,
+    totals: Array,
+) -> None:
+    """Set ``theta``, the moments of all states, and ``totals``: their log scale and their sum."""
+    n = len(species)
+    for j in range(n):
+        for k in range(j):
+            total = 0.0
+            for c in range(len(x_edge)):
+                total += x_edge[c] * edges[c, j, k]
+            theta[j, k] = theta[k, j] = total
+    if n >= MIN_SPECIES:
+        totals[0], totals[1] = sum_in_thirds(eta, theta, species, tables, expected)
+    else:
+        totals[0] = weigh_states(n, eta, theta, species, states)
+        totals[1] = fold_states(n, states, expected)
+
+
+@step
+def _pull_back_edges(
+    x_edge: Array, mass: float, expected: Array, score: Array, d_eta: Array, d_edges: Array
+) -> None:
+    # The score is the moments given the records less the moments given none. Clears it.
+    for j in range(len(score)):
+        d_eta[j], score[j, j] = score[j, j] - mass * expected[j, j], 0
+        for k in range(j):
+            d_theta, score[j, k] = score[j, k] - mass * expected[j, k], 0
+            for c in range(len(x_edge)):
+                d_edges[c, j, k] += x_edge[c] * d_theta
 
 
 @kernel
@@ -25,67 +111,52 @@ def exact_rows(
 
     Rows ``contexts[c]:contexts[c + 1]`` share their covariates and groups, and so their
     normaliser. The gradient of ``weight @ log-likelihood`` is added to the ``d_`` arrays (to the
-    lower triangle of ``d_edges``); they are not touched if every weight is zero.
+    lower triangle of ``d_edges``), unless they have no rows.
     """
-    n_rows, n_species, _ = log_weights.shape
-    logp, chance = np.empty(n_rows), np.empty((n_rows, n_species))
-    eta, field, states = np.empty(n_species), np.empty(n_species), np.empty(1 << n_species)
-    square = (n_species, n_species)
-    theta, expected, given, score = (
-        np.empty(square),
-        np.empty(square),
-        np.empty(square),
-        np.empty(square),
-    )
-    free = np.empty(n_species, np.int64)
+    (n_rows, n, _), n_terms = log_weights.shape, len(edges)
+    logp, chance = np.empty(n_rows), np.empty((n_rows, n))
+    species, side = np.arange(n), table_side(n)
+    work = species.copy(), species.copy(), np.empty(n), np.empty(1 << n), np.empty((n, n))
+    # These have a last axis of lanes, which is read both as vectors and as single floats.
+    eta, d_eta = aligned_zeros(n, DOUBLES, np.float64), aligned_zeros(n, DOUBLES, np.float64)
+    here, totals = aligned_zeros(n_terms, DOUBLES, np.float64), aligned_zeros(3, DOUBLES, np.float64)
+    squares = aligned_zeros((3 + n_terms) * n * n, DOUBLES, np.float64).reshape(-1, n, n, DOUBLES)
+    theta, score = squares[0], squares[1]
+    vectors = lanes(squares.reshape(-1, n, n * DOUBLES))
+    room = aligned_zeros(5 * side**2, DOUBLES, np.float64)
+    tables, states = lanes(room.reshape(5, side, -1)), lanes(room.reshape(-1))
 
-    for c in range(len(contexts) - 1):
-        first = contexts[c]
-        linear_predictor(eta, x[first], levels[first], fixed, groups)
-        for j in range(n_species):
-            free[j] = j
-            edges_of(theta[j], j, x_edge[first], edges)
-            for k in range(j + 1):
-                score[j, k] = 0.0
-        log_z = weigh_states(n_species, eta, theta, free, states)
-        log_z += fold_states(n_species, states, expected)
+    for start in range(0, len(contexts) - 1, DOUBLES):
+        firsts = contexts[start : start + DOUBLES + 1]
+        for lane in range(len(firsts) - 1):
+            i = firsts[lane]
+            linear_predictor(eta[:, lane], x[i], levels[i], fixed, groups)
+            for c in range(n_terms):
+                here[c, lane] = x_edge[i, c]
+        by_lane, sums = lanes(here.reshape(-1)), lanes(totals.reshape(-1))
+        _given_nothing(
+            by_lane, edges, lanes(eta.reshape(-1)), vectors[0], species,
+            tables, states, vectors[2], sums,
+        )  # fmt: skip
 
-        weighted = False
-        for i in range(first, contexts[c + 1]):
-            present = chance[i]
-            n_free, total = split_cells(log_weights[i], present, free)
-            for j in range(n_species):
-                if present[j]:
-                    total += eta[j]
-                    for k in range(j):
-                        total += theta[j, k] * present[k]
-            if n_free:
-                for a in range(n_free):
-                    j = free[a]
-                    field[a] = free_field(eta[j], theta[j], present, log_weights[i, j])
-                total += weigh_states(n_free, field, theta, free, states)
-                total += fold_states(n_free, states, given)
-                for a in range(n_free):
-                    present[free[a]] = given[a, a]
-            logp[i] = total - log_z
+        sums[2] = 0
+        for lane in range(len(firsts) - 1):
+            log_z = totals[0, lane] + np.log(totals[1, lane])
+            own = eta[:, lane], theta[:, :, lane], score[:, :, lane]
+            for i in range(firsts[lane], firsts[lane + 1]):
+                totals[2, lane] += weight[i]
+                logp[i] = -log_z + _given_records(
+                    log_weights[i], weight[i], own[0], own[1], chance[i], own[2], work
+                )
+        if len(d_fixed):
+            d_fields = lanes(d_eta.reshape(-1))
+            _pull_back_edges(by_lane, sums[2], vectors[2], vectors[1], d_fields, vectors[3:])
+            for lane in range(len(firsts) - 1):
+                i = firsts[lane]
+                pull_back_predictor(d_eta[:, lane], x[i], levels[i], d_fixed, d_groups)
 
-            # The score is the moments given the row's records less the moments given none.
-            if weight[i]:
-                weighted = True
-                for j in range(n_species):
-                    score[j, j] += weight[i] * (present[j] - expected[j, j])
-                    for k in range(j):
-                        score[j, k] += weight[i] * (present[j] * present[k] - expected[j, k])
-                for a in range(n_free):
-                    for b in range(a):
-                        covariance = given[a, b] - given[a, a] * given[b, b]
-                        score[free[a], free[b]] += weight[i] * covariance
-
-        if weighted:
-            for j in range(n_species):
-                field[j] = score[j, j]
-                for e in range(x_edge.shape[1]):
-                    for k in range(j):
-                        d_edges[e, j, k] += x_edge[first, e] * score[j, k]
-            pull_back_predictor(field, x[first], levels[first], d_fixed, d_groups)
+    for c in range(len(d_edges)):
+        for j in range(n):
+            for k in range(j):
+                d_edges[c, j, k] += lane_sum(vectors[3 + c, j, k])
     return logp, chance

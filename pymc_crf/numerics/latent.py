@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .compiled import Array, aligned_zeros, f32, kernel, step
+from .compiled import Array, add_scaled, aligned_zeros, f32, kernel, set_scaled, step
 from .lanes import lanes
 from .logistic import add_levels, add_rows, padded, pull_back_levels, score_cells
 
@@ -48,10 +48,8 @@ def latent_rows(
         n = min(chunk, n_rows - start)
         features, field = all_features[:n], all_fields[:n]
         for r in range(n):
-            for c in range(n_fixed):
-                features[r, c] = x[start + r, c]
-            for k in range(n_factors):
-                features[r, n_fixed + k] = latent[owner[start + r], k]
+            set_scaled(features[r, :n_fixed], 1.0, x[start + r])
+            set_scaled(features[r, n_fixed:], 1.0, latent[owner[start + r]])
         np.dot(features, coefs, field)
         _score_rows(
             start, lanes(field), levels, signs, ones, weight, by_level, lanes(d_by_level), logp
@@ -60,8 +58,7 @@ def latent_rows(
             add_rows(d_coefs, features.T @ field)
             np.dot(field, coefs.T, features)
             for r in range(n):
-                for k in range(n_factors):
-                    d_latent[owner[start + r], k] += features[r, n_fixed + k]
+                add_scaled(d_latent[owner[start + r]], 1.0, features[r, n_fixed:])
 
     add_rows(d_fixed, d_coefs)
     add_rows(d_loadings, d_coefs[n_fixed:])

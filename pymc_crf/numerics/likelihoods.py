@@ -88,12 +88,13 @@ class Quadrature(Likelihood):
         self, rows: Rows, family: type[Presence], n_factors: int, bounded: bool = False
     ) -> None:
         super().__init__(rows)
-        self.family, self.rule = family(rows), factor_rule(n_factors, bounded)
+        nodes, weights = factor_rule(n_factors, bounded)
+        self.family, self.rule = family(rows), padded(np.vstack([weights, nodes], dtype=float))
 
     def terms(self, coefs: Coefficients, grads: Coefficients, weight: Array) -> Array:
         rows = self.rows
         logp, chance = quadrature_rows(
-            rows.x, rows.levels, rows.contexts, self.family.log_weights(coefs), weight, *self.rule,
+            rows.x, rows.levels, rows.contexts, self.family.log_weights(coefs), weight, self.rule,
             coefs["fixed"], coefs["groups"], coefs["loadings"],
             grads["fixed"], grads["groups"], grads["loadings"],
         )  # fmt: skip

@@ -4,7 +4,17 @@ from functools import cache
 
 import numpy as np
 
-from .compiled import Array, exp, f32, kernel, linear_predictor, pull_back_predictor, step
+from .compiled import (
+    Array,
+    aligned_zeros,
+    exp,
+    f32,
+    kernel,
+    linear_predictor,
+    pull_back_predictor,
+    step,
+)
+from .lanes import lane_sum, lanes
 from .nodes import hermite_rule, lattice_rule, sobol_rule
 
 #: Beyond these sizes a row's posterior for ``LV`` is too narrow for a fixed rule.
@@ -106,7 +116,7 @@ def _residuals(
             term = scale * (w1 - w0) * mass[m] * spread
             d_nodes[m] += term
             total += term
-    return total
+    return lane_sum(total)
 
 
 @step
@@ -114,7 +124,7 @@ def _dot(a: Array, b: Array) -> np.float32:
     total = f32(0)
     for m in range(len(a)):
         total += a[m] * b[m]
-    return total
+    return lane_sum(total)
 
 
 @kernel
@@ -124,8 +134,7 @@ def quadrature_rows(
     contexts: Array,
     log_weights: Array,
     weight: Array,
-    nodes: Array,
-    node_weights: Array,
+    rule: Array,
     fixed: Array,
     groups: Array,
     loadings: Array,
@@ -136,14 +145,15 @@ def quadrature_rows(
     """Return each row's log-likelihood and, for weighted rows, its cells' chances of presence.
 
     The arguments are those of `exact_rows`, with ``loadings`` (factor, species) for the edges.
+    ``rule`` is padded, and holds the nodes' weights and then their places on each factor.
     Chances are given only where a record leaves presence in doubt or settles it, not for gaps.
     """
     n_rows, n_species, _ = log_weights.shape
-    shape = (n_species, len(node_weights))
+    node_weights, nodes = lanes(rule)[0], lanes(rule)[1:]
     logp, chance = np.empty(n_rows), np.zeros((n_rows, n_species))
     eta, d_eta = np.empty(n_species), np.empty(n_species)
-    odds, absent, present = np.empty(shape, f32), np.empty(shape, f32), np.empty(shape, f32)
-    d_nodes, mass = np.zeros(shape, f32), np.empty(shape[1], f32)
+    work = lanes(aligned_zeros(5 * n_species, rule.shape[1], f32).reshape(5, n_species, -1))
+    odds, absent, present, d_nodes, mass = work[0], work[1], work[2], work[3], work[4, 0]
     for j in range(n_species):
         node_odds(odds[j], j, loadings, nodes)
 
@@ -162,9 +172,10 @@ def quadrature_rows(
                 base += top
                 if w0 != w1:
                     weigh_nodes(mass, w0, w1, absent[j], present[j])
-            total = f32(0)
-            for m in range(len(mass)):
-                total += mass[m]
+            by_lane = mass[0]
+            for m in range(1, len(mass)):
+                by_lane += mass[m]
+            total = lane_sum(by_lane)
             logp[i] = base + np.log(np.float64(total))
 
             if weight[i]:

@@ -3,12 +3,13 @@
 A state is a bit pattern over ``n`` species. Its weight is
 ``exp(sum_j field[j] y[j] + sum_{k<j} theta[j,k] y[j] y[k])``. Weights are built by doubling, one
 species at a time, and moments by folding them back, so the cost is a few products for each of the
-``2**n`` states, with no ``exp`` among them.
+``2**n`` states, with no ``exp`` among them. The numbers may be floats, or vectors that hold a
+network in each lane.
 """
 
 import numpy as np
 
-from .compiled import Array, set_scaled, step
+from .compiled import Array, exp, set_scaled, step
 
 # Weights are scaled down by at most this many logs, which doubles the range before overflow.
 _MAX_SHIFT = 650.0
@@ -45,6 +46,14 @@ def free_field(eta: float, theta: Array, present: Array, log_weights: Array) -> 
 
 
 @step
+def pull_on(first: float, theta: Array, others: Array, odds: Array) -> None:
+    """Set a species' ``odds`` in each state of some ``others``, given those with all absent."""
+    odds[0] = first
+    for k in range(len(others)):
+        set_scaled(odds[1 << k : 2 << k], exp(theta[others[k]]), odds)
+
+
+@step
 def weigh_states(n: int, field: Array, theta: Array, free: Array, weights: Array) -> float:
     """Fill ``weights[:2**n]`` for the species ``free[:n]``; return the log of the factor left out.
 
@@ -56,14 +65,12 @@ def weigh_states(n: int, field: Array, theta: Array, free: Array, weights: Array
         for k in range(j):
             most += max(theta[free[j], free[k]], 0.0)
         bound += max(most, 0.0)
-    shift = min(bound, _MAX_SHIFT) if bound > 100.0 else 0.0
-    weights[0] = np.exp(-shift) if shift else 1.0
+    shift = min(max(bound - 100.0, 0.0), _MAX_SHIFT)
+    weights[0] = exp(0.0 - shift)
     for j in range(n):
         size = 1 << j
         upper = weights[size : 2 * size]
-        upper[0] = np.exp(min(field[j], _MAX_SHIFT))
-        for k in range(j):
-            set_scaled(upper[1 << k : 2 << k], np.exp(theta[free[j], free[k]]), upper)
+        pull_on(exp(min(field[j], _MAX_SHIFT)), theta[free[j]], free[:j], upper)
         for s in range(size):
             upper[s] *= weights[s]
     return shift
@@ -79,17 +86,24 @@ def _fold(lower: Array, upper: Array) -> float:
 
 
 @step
+def fold_species(n: int, weights: Array, present: Array) -> None:
+    """Set the summed weight of the states with each of ``n`` species, using the weights up."""
+    for k in range(n - 1, -1, -1):
+        present[k] = _fold(weights, weights[1 << k : 2 << k])
+
+
+@step
 def fold_states(n: int, weights: Array, moments: Array) -> float:
-    """Return the log of the summed weights, using them up.
+    """Return the sum of the weights, using them up.
 
     ``moments[j, k]``, for ``k <= j < n``, gets the probability that both are present.
     """
     for j in range(n - 1, -1, -1):
         upper = weights[1 << j : 2 << j]
         moments[j, j] = _fold(weights, upper)
-        for k in range(j - 1, -1, -1):
-            moments[j, k] = _fold(upper, upper[1 << k : 2 << k])
+        fold_species(j, upper, moments[j])
+    share = 1.0 / weights[0]
     for j in range(n):
         for k in range(j + 1):
-            moments[j, k] /= weights[0]
-    return np.log(weights[0])
+            moments[j, k] *= share
+    return weights[0]

@@ -108,11 +108,15 @@ class Density:
         return middle + np.random.default_rng(seed).uniform(-0.5, 0.5, len(middle))
 
 
+def tail_cubic(prior: Prior) -> float:
+    return 1 / 30 if prior.law == Law.STUDENT else 0.0
+
+
 def _constants(prior: Prior) -> Array:
     loc = 0.0 if isinstance(prior.loc, str) else prior.loc
     information = 0.0 if prior.information is None else prior.information
     return np.array(
-        [np.broadcast_to(a, prior.shape).ravel() for a in (loc, prior.scale, information, 0)], float
+        [np.broadcast_to(a, prior.shape).ravel() for a in (loc, prior.scale, information, 0, tail_cubic(prior))], float
     )
 
 

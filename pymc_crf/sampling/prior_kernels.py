@@ -11,10 +11,10 @@ columns, and the length of its sums.
 import numpy as np
 
 from ..model.terms import STUDENT_DF, Law
-from ..numerics.compiled import Array, add_scaled, kernel, step
+from ..numerics.compiled import Array, add_scaled, kernel, set_scaled, step
 
-_STUDENT, _LAPLACE, _LOG_NORMAL, _HALF_NORMAL, _BETA = (
-    int(law) for law in (Law.STUDENT, Law.LAPLACE, Law.LOG_NORMAL, Law.HALF_NORMAL, Law.BETA)
+_STANDARD, _STUDENT, _LAPLACE, _LOG_NORMAL, _HALF_NORMAL, _BETA = (
+    int(law) for law in (Law.STANDARD, Law.STUDENT, Law.LAPLACE, Law.LOG_NORMAL, Law.HALF_NORMAL, Law.BETA)
 )
 
 #: A Student variable is sampled as ``u``, where it equals ``u + TAIL_CUBIC * u**3``. That draws its
@@ -66,11 +66,13 @@ def _place(run: Array, x: Array, constants: Array, values: Array, gains: Array) 
             if law >= _BETA:
                 share = 1.0 / (1.0 + 1.0 / value[i])
                 value[i] = share if law == _BETA else loc[i] + (scale[i] - loc[i]) * share
+    elif law == _STANDARD:
+        set_scaled(value, 1.0, raw)
     elif run[6]:
         for i in range(len(raw)):
             value[i], gain[i] = raw[i] - beside[i], 1.0 / (scale[i] * factor)
     else:
-        cubic = TAIL_CUBIC if law == _STUDENT else 0.0
+        cubic = constants[4, run[0]]
         for i in range(len(raw)):
             gain[i] = 1.0 / np.sqrt(1.0 + information[i] * (scale[i] * factor) ** 2)
         for i in range(len(raw)):
@@ -123,7 +125,7 @@ def _location_scale(
     loc, scale, _, beside = _elements(run, constants, values)
     shift, factor = _parents(run, values)
     logp = d_shift = d_log_factor = 0.0
-    cubic = TAIL_CUBIC if law == _STUDENT and not centred else 0.0
+    cubic = constants[4, run[0]]
     for i in range(len(raw)):
         work[i] = 1.0 / (scale[i] * factor)
     for i in range(len(raw)):
@@ -153,6 +155,15 @@ def _location_scale(
     if run[7] >= 0:
         add_scaled(grads[run[7] :][: len(raw)], 1.0, work)
     return logp + _sum_of_logs(gain)
+
+
+@step
+def _standard_normal(raw: Array, grad: Array) -> float:
+    logp = 0.0
+    for i in range(len(raw)):
+        logp -= 0.5 * raw[i] ** 2
+        grad[i] -= raw[i]
+    return logp
 
 
 @step
@@ -196,6 +207,9 @@ def pull_back(
         for r in range(len(runs) - 1, -1, -1):
             run = runs[r]
             if (run[7] >= 0) != late:
+                continue
+            if run[2] == _STANDARD:
+                logp += _standard_normal(x[run[0] : run[1]], grad[run[0] : run[1]])
                 continue
             if run[2] <= _LAPLACE:
                 logp += _location_scale(run, x, constants, values, gains, grad, work)

@@ -36,7 +36,7 @@ def assert_matches(block, reference, tolerance, seed=0, spread=1.0):
         )
 
 
-@given(st.integers(1, 7), st.sampled_from([0, 0.2, 0.6]), st.integers(0, 999), st.floats(0.1, 3))
+@given(st.integers(1, 10), st.sampled_from([0, 0.2, 0.6]), st.integers(0, 999), st.floats(0.1, 3))
 def test_exact_equals_brute_force(n_species, gaps, seed, spread):
     block = bf.block_of(bf.table(n_species, gaps=gaps, seed=seed), "exact")
     assert_matches(block, bf.network, 1e-9, seed, spread)

@@ -47,7 +47,7 @@ def pymc_point(density, model, x):
     for prior, raw in zip(density.priors, density.free.views(x).values(), strict=True):
         if prior.law == Law.STUDENT:
             log_jacobian += np.log1p(3 * TAIL_CUBIC * raw**2).sum()
-        if prior.law in (Law.NORMAL, Law.STUDENT, Law.LAPLACE):
+        if prior.law in (Law.STANDARD, Law.NORMAL, Law.STUDENT, Law.LAPLACE):
             raw = values[prior.name]
         name = prior.name
         if prior.information is not None:

@@ -1,0 +1,90 @@
+"""The sum over the states of many species, as a product of three small matrices.
+
+Cut the species into three groups. A state's weight is then ``T0[a, b] T1[b, c] T2[c, a]``, where
+``a``, ``b`` and ``c`` are the groups' states, so the weight of each pair of them is one table times
+the product of the other two. That takes three multiplications for each state, and the states never
+have to be stored.
+"""
+
+from .compiled import Array, add_scaled, step
+from .states import fold_species, fold_states, pull_on, weigh_states
+
+#: With fewer species than this, it is quicker to write the states out.
+MIN_SPECIES = 8
+
+
+@step
+def table_side(n: int) -> int:
+    """Return the side of a table: the most states that a group has, and one more.
+
+    Were the side a power of two, a column's elements would compete for the same cache lines.
+    """
+    return (1 << (n + 2) // 3) + 1
+
+
+@step
+def _group(n: int, t: int) -> slice:
+    return slice(t % 3 * n // 3, (t % 3 + 1) * n // 3)
+
+
+@step
+def _fill_table(table: Array, theta: Array, rows: Array, columns: Array, odds: Array) -> None:
+    # The first row holds the weights of the columns' own states.
+    n_columns = 1 << len(columns)
+    for j in range(len(rows)):
+        pull_on(1.0, theta[rows[j]], columns, odds)
+        for a in range(1 << j):
+            without, added = table[a], table[a + (1 << j)]
+            for b in range(n_columns):
+                added[b] = without[b] * odds[b]
+
+
+@step
+def _close_ring(joint: Array, own: Array, after: Array, before: Array, sizes: tuple) -> None:
+    # Four sums at a time keep the multipliers busy.
+    for a in range(0, sizes[0], 2):
+        for b in range(0, sizes[1], 2):
+            s00 = s01 = s10 = s11 = 0.0
+            for c in range(sizes[2]):
+                s00 += before[c, a] * after[b, c]
+                s01 += before[c, a] * after[b + 1, c]
+                s10 += before[c, a + 1] * after[b, c]
+                s11 += before[c, a + 1] * after[b + 1, c]
+            joint[a, b], joint[a, b + 1] = own[a, b] * s00, own[a, b + 1] * s01
+            joint[a + 1, b], joint[a + 1, b + 1] = own[a + 1, b] * s10, own[a + 1, b + 1] * s11
+
+
+@step
+def sum_in_thirds(
+    field: Array, theta: Array, species: Array, tables: Array, moments: Array
+) -> tuple[float, float]:
+    """Return what `weigh_states` and `fold_states` would, and set the same ``moments``.
+
+    ``species`` counts from 0. ``tables`` is room for five squares of `table_side`.
+    """
+    n, shift, total = len(species), 0.0, 0.0
+    joint, spare = tables[3], tables[4]
+    for t in range(3):
+        rows, columns = species[_group(n, t)], species[_group(n, t + 1)]
+        shift += weigh_states(len(columns), field[columns[0] :], theta, columns, tables[t, 0])
+        _fill_table(tables[t], theta, rows, columns, spare[0])
+
+    for t in range(3):
+        rows, columns = species[_group(n, t)], species[_group(n, t + 1)]
+        n_others = n - len(rows) - len(columns)
+        sizes = 1 << len(rows), 1 << len(columns), 1 << n_others
+        _close_ring(joint, tables[t], tables[(t + 1) % 3], tables[(t + 2) % 3], sizes)
+        for j in range(len(rows) - 1, -1, -1):
+            with_j = spare[0, : sizes[1]]
+            with_j[:] = 0.0
+            for a in range(1 << j):
+                add_scaled(with_j, 1.0, joint[a + (1 << j)])
+                add_scaled(joint[a, : sizes[1]], 1.0, joint[a + (1 << j)])
+            fold_species(len(columns), with_j, spare[1 + j])
+        total = fold_states(len(columns), joint[0], moments[columns[0] :, columns[0] :])
+        share = 1.0 / total
+        for j in range(len(rows)):
+            for k in range(len(columns)):
+                pair = max(rows[j], columns[k]), min(rows[j], columns[k])
+                moments[pair] = spare[1 + j, k] * share
+    return shift, total
