@@ -27,9 +27,11 @@ def prior(
 def default_priors(spec: Spec, source: Source) -> Iterator[AnyTerm]:
     """Yield the terms of one half, each after those it depends on."""
     end, design = spec.suffix(source), spec.data.design()
+    # The factors blur what a cell says about the other effects.
+    cells = cell_information(spec) / (3 if source == "factors" and spec.n_factors else 1)
     effects = [
-        *_main_effects(spec, end, centred=source == "network" and spec.n_species > 1),
-        *_group_effects(spec, spec.data.groupings, design.groups, cell_information(spec), end),
+        *_main_effects(spec, cells, end, centred=source == "network" and spec.n_species > 1),
+        *_group_effects(spec, spec.data.groupings, design.groups, cells, end),
     ]
     yield from _edges(spec) if source == "network" else _loadings(spec)
     if source == "factors" and not spec.integrates_factors and spec.n_factors:
@@ -126,14 +128,14 @@ def along_loadings_scale(effect: str, end: str) -> str:
     return f"sigma_{effect.removeprefix('beta_').removesuffix(end)}_lv{end}"
 
 
-def _main_effects(spec: Spec, end: str, centred: bool) -> Iterator[Prior | Sum]:
+def _main_effects(spec: Spec, cells: Array, end: str, centred: bool) -> Iterator[Prior | Sum]:
     """Yield ``alpha`` and ``beta_x_dir``.
 
     If ``centred``, the priors describe them with the other species at their prevalences. The
     data know those well whatever the edges are.
     """
     tag = "_centred" if centred else end
-    information = cell_information(spec).sum(0) * _mean_square(spec.data.design().x)
+    information = cells.sum(0) * _mean_square(spec.data.design().x)
     yield prior(spec, f"mu_alpha{end}", (), Law.NORMAL, -1.0, 2.0)
     yield _scale(spec, f"sigma_alpha{end}", 1.25, 0.4)
     alpha = prior(

@@ -29,9 +29,10 @@ from ..numerics.compiled import Array
 from .density import Density
 from .progress import progress_bar
 from .settings import STATISTICS, DivergedError, Settings, stored_dtype
+from .thread_state import ThreadState
+from .tuning import nutpie_options
+from .turning import LogDensity
 
-#: A low-rank mass matrix pays for itself up to this many free parameters.
-MAX_LOW_RANK = 400
 _POLL_SECONDS = 0.2
 _worker = threading.local()
 
@@ -99,20 +100,14 @@ def _start_worker(job: _Job) -> None:
     _worker.job = job
 
 
-def _tuning(density: Density, settings: Settings) -> dict[str, Any]:
-    # Early warm-up would spend most of its time on very long paths, which a first attempt forbids.
-    extra = min(settings.attempt, 2)
-    if "LV" in density.free.slices:
-        # Paths would turn back when the rows' factors do, long before the loadings have moved.
-        return {"adaptation": "diag", "mindepth": 7, "maxdepth": 7 + extra}
-    if density.free.size <= MAX_LOW_RANK:
-        return {"adaptation": "low_rank", "mass_matrix_gamma": 0.1, "maxdepth": 6 + 2 * extra}
-    return {"adaptation": "diag", "maxdepth": 7 + 2 * extra}
-
-
 def _run_chain(chain: int, seed: int) -> dict[str, Array]:
     job: _Job = _worker.job
     density, settings = job.density, job.settings
+    thread = ThreadState()
+
+    def log_density() -> LogDensity:
+        thread.hold()
+        return density.log_density()
 
     # nutpie calls this once for each draw, in order. Storing here spares it the warm-up's draws,
     # those that are thinned away, and several copies of the rest.
@@ -121,12 +116,9 @@ def _run_chain(chain: int, seed: int) -> dict[str, Array]:
         if draw >= 0 and not skipped:
             job.draws[chain, draw] = density.expand(x)
         job.finished[chain] += 1
+        if job.finished[chain] == settings.length:
+            thread.release()
         return {"unused": np.zeros(1)}
-
-    def log_density():
-        import ctypes
-        ctypes.pythonapi.PyGILState_Ensure()
-        return density.log_density()
 
     diverged = threading.Event()
 
@@ -149,7 +141,7 @@ def _run_chain(chain: int, seed: int) -> dict[str, Array]:
         progress_bar=False,
         progress_callback=watch if settings.stops_at_divergence else None,
         blocking=False,
-        **_tuning(density, settings),
+        **nutpie_options(density.block, settings.attempt),
     )
     while not (job.stop[0] or diverged.is_set()):
         try:

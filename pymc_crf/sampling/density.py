@@ -4,15 +4,15 @@ It reads the same description as the PyMC model and calls the same likelihood. I
 compiled once for all models, so a new table or a new form of model costs no compilation.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ..model.blocks import Block
 from ..model.terms import Law, Layout, Prior, Product, linear_map
 from ..numerics.compiled import Array
 from .prior_kernels import constrain, pull_back
-from .turning import Frame
+from .turning import Frame, LogDensity
+
+_MANY_ELEMENTS = 500
 
 
 class Density:
@@ -23,7 +23,7 @@ class Density:
         turns = block.latent and block.spec.likelihood != "clark" and block.spec.n_factors > 1
         turned = [prior for prior in priors if turns and "factor" in (prior.dims or ())]
         self.priors = [prior for prior in priors if prior not in turned] + turned
-        self.likelihood = block.likelihood
+        self.block, self.likelihood = block, block.likelihood
         products = [term for term in block.terms.values() if isinstance(term, Product)]
         self.free, self.arrays = Layout(self.priors), Layout(block.arrays)
         start = self.free.size - Layout(turned).size
@@ -69,7 +69,7 @@ class Density:
             for n, parent in enumerate(range(parents.start, parents.stop))
         ]
 
-    def log_density(self) -> Callable[[Array], tuple[float, Array]]:
+    def log_density(self) -> LogDensity:
         """Return a function for the log density and gradient, with buffers for one thread."""
         values, gains = np.ones((2, self._values.size + 1))
         flat, d_flat = np.zeros((2, self.arrays.size))
@@ -109,7 +109,14 @@ class Density:
 
 
 def tail_cubic(prior: Prior) -> float:
-    return 1 / 30 if prior.law == Law.STUDENT else 0.0
+    """Return ``c``, where a raw variable is sampled as ``u`` and equals ``u + c * u**3``.
+
+    That draws a Student prior's tails in, so that a chain comes back from them in a few steps. The
+    more elements a term has, the smaller their scale, and the further out the real effects lie.
+    """
+    if prior.law != Law.STUDENT or prior.information is None:
+        return 0.0
+    return 1 / 10 if prior.size >= _MANY_ELEMENTS else 1 / 30
 
 
 def _constants(prior: Prior) -> Array:

@@ -18,10 +18,9 @@ from .diagnostics import ConvergenceWarning, complaints
 from .result import describe
 from .retries import converge
 from .settings import Settings, stored_dtype
+from .tuning import acceptance_rate, warm_up_length
 
-DRAWS, TUNE, TARGET_ACCEPT = 1000, 400, 0.9
-#: Clark's priors have light tails and few scales, so they need less care.
-CLARK_TUNE, CLARK_ACCEPT = 200, 0.8
+DRAWS = 1000
 
 
 def fit(
@@ -57,8 +56,8 @@ def fit(
     cores : int, optional
         Chains to run at once; by default, as many as there are cores.
     target_accept : float, optional
-        The sampler's mean acceptance rate, at first 0.9 (0.8 for "clark"). A higher one takes
-        smaller steps.
+        The sampler's mean acceptance rate, at first 0.9 (0.8 for "clark" and for a half with over
+        1,000 parameters). A higher one takes smaller steps.
     random_seed : int or numpy.random.Generator, optional
     progressbar : bool
     nuts_sampler : {"nutpie", "pymc", "numpyro"}, optional
@@ -94,25 +93,27 @@ def fit(
     spec = Spec.resolve(data, likelihood, n_factors)
     parts = blocks(spec, marginalize)
     priors = check_priors(priors, parts)
-    clark = spec.likelihood == "clark"
-    settings = Settings(
-        draws=int(draws or DRAWS),
-        tune=int(tune or (CLARK_TUNE if clark else TUNE)),
-        chains=int(chains),
-        cores=int(min(cores or available_cores(), chains)),
-        target_accept=target_accept or (CLARK_ACCEPT if clark else TARGET_ACCEPT),
-        nuts_sampler=_choose_sampler(nuts_sampler, parts),
-        progressbar=bool(progressbar),
-        retry=draws is None,
-    )
-    _check_memory(parts, settings)
+    settings = [
+        Settings(
+            draws=int(draws or DRAWS),
+            tune=int(tune or warm_up_length(block)),
+            chains=int(chains),
+            cores=int(min(cores or available_cores(), chains)),
+            target_accept=target_accept or acceptance_rate(block),
+            nuts_sampler=_choose_sampler(nuts_sampler, parts),
+            progressbar=bool(progressbar),
+            retry=draws is None,
+        )
+        for block in parts
+    ]
+    _check_memory(parts, settings[0])
 
     rngs = np.random.default_rng(np.random.default_rng(random_seed).integers(2**63)).spawn(2)
     alike = spec.n_species == 1 and len(parts) == 2 and marginalize and not priors
     with threadpool_limits(1, "blas"):
         results = [
-            converge(block, priors, settings, rng)
-            for block, rng in zip(parts[:1] if alike else parts, rngs, strict=False)
+            converge(block, priors, own, rng)
+            for block, own, rng in zip(parts[:1] if alike else parts, settings, rngs, strict=False)
         ]
         trees = [tree for tree, _ in results]
         if alike:

@@ -3,8 +3,8 @@
 Elements that share a law and parents form a run: a row of ``runs`` holds its start, its stop, its
 law, the positions of the values that give its location and scale (-1 for none), the power of the
 latter, whether it is centred, and the position of the product that it stands beside (or -1).
-``constants`` holds each element's loc, scale and information, and a row of zeros.
-A row of ``products`` holds where a product and its two factors start, then its numbers of rows and
+``constants`` holds each element's loc, scale and information, a zero, and the cubic term of its
+stretch. A row of ``products`` holds where a product and its two factors start, then its numbers of rows and
 columns, and the length of its sums.
 """
 
@@ -17,9 +17,6 @@ _STANDARD, _STUDENT, _LAPLACE, _LOG_NORMAL, _HALF_NORMAL, _BETA = (
     int(law) for law in (Law.STANDARD, Law.STUDENT, Law.LAPLACE, Law.LOG_NORMAL, Law.HALF_NORMAL, Law.BETA)
 )
 
-#: A Student variable is sampled as ``u``, where it equals ``u + TAIL_CUBIC * u**3``. That draws its
-#: tails in, so that a chain comes back from them in a few steps.
-TAIL_CUBIC = 1 / 30
 _STUDENT_POWER = int(STUDENT_DF + 1) // 2
 
 

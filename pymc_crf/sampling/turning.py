@@ -36,12 +36,11 @@ class Frame:
     def wrap(self, log_density: LogDensity) -> LogDensity:
         """Return the log density and gradient of the sampler's vector, given the model's."""
         start, stop, n_factors = self._turned.start, self._turned.stop, self._n_factors
-        sd = ANGLE_SD
 
         def evaluate(x: Array) -> tuple[float, Array]:
             z, rotation = _turn(x, start, stop, n_factors)
             logp, d_z = log_density(z)
-            log_prior, d_x = _turn_back(x, start, z, d_z, rotation, sd)
+            log_prior, d_x = _turn_back(x, start, z, d_z, rotation)
             return logp + log_prior, d_x
 
         return evaluate
@@ -67,7 +66,7 @@ def _turn(x: Array, start: int, stop: int, n: int) -> tuple[Array, Array]:
 
 @kernel
 def _turn_back(
-    x: Array, start: int, z: Array, d_z: Array, rotation: Array, sd: float
+    x: Array, start: int, z: Array, d_z: Array, rotation: Array
 ) -> tuple[float, Array]:
     n, stop, d_x = len(rotation), len(z), np.empty(len(x))
     d_x[:start] = d_z[:start]
@@ -77,8 +76,8 @@ def _turn_back(
     for gap in range(n - 1, 0, -1):
         for a in range(n - gap - 1, -1, -1):
             angle, b = angle - 1, a + gap
-            log_prior -= 0.5 * (x[angle] / sd) ** 2
-            d_x[angle] = torque[a, b] - torque[b, a] - x[angle] / sd**2
+            log_prior -= 0.5 * (x[angle] / ANGLE_SD) ** 2
+            d_x[angle] = torque[a, b] - torque[b, a] - x[angle] / ANGLE_SD**2
             cos, sin = np.cos(x[angle]), np.sin(x[angle])
             _turn_pair(torque[a], torque[b], cos, -sin)
             _turn_pair(torque[:, a], torque[:, b], cos, -sin)

@@ -9,8 +9,7 @@ from numpy.testing import assert_allclose
 import pymc_crf as crf
 from pymc_crf.model.factory import assemble
 from pymc_crf.model.terms import Law
-from pymc_crf.sampling.density import Density
-from pymc_crf.sampling.prior_kernels import TAIL_CUBIC
+from pymc_crf.sampling.density import Density, tail_cubic
 from pymc_crf.sampling.turning import ANGLE_SD
 
 
@@ -45,8 +44,7 @@ def pymc_point(density, model, x):
     """Return PyMC's point at `x`, and the log Jacobian of the map to it."""
     point, log_jacobian, values = {}, 0.0, density.values(x)
     for prior, raw in zip(density.priors, density.free.views(x).values(), strict=True):
-        if prior.law == Law.STUDENT:
-            log_jacobian += np.log1p(3 * TAIL_CUBIC * raw**2).sum()
+        log_jacobian += np.log1p(3 * tail_cubic(prior) * raw**2).sum()
         if prior.law in (Law.STANDARD, Law.NORMAL, Law.STUDENT, Law.LAPLACE):
             raw = values[prior.name]
         name = prior.name
