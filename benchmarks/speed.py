@@ -31,8 +31,6 @@ CLARK_TABLES = {
 }
 #: Iterations of each of JAGS's two chains, a quarter of them to adapt: about 90 CPU seconds.
 JAGS_ITERATIONS = {"zosterops_masked": 4800, "four_species": 3000}
-#: Iterations of each of Hmsc's two chains on 100 species: about 4 CPU minutes.
-HMSC_ITERATIONS = 600
 MAX_BYTES = 4e9
 QUICK = {"draws": 10, "tune": 10, "chains": 2}
 
@@ -140,39 +138,33 @@ def wall_time(case: str, args: argparse.Namespace) -> None:
         show(case, f"pymc_crf, {state}", run, f"wall 1/{ratio:.1f}", *judged)
 
 
-def race_hmsc(case: str, data: crf.Community, quick: bool, **length: int) -> None:
+def race_hmsc(table: Callable[[], crf.Community], case: str, args: argparse.Namespace) -> None:
     """Race Hmsc on the associations: our edges and latent correlations, and its correlations."""
-    span, draws, converged = run_ours(data, quick)
+    data = table()
+    span, draws, converged = run_ours(data, args.quick)
     our = Run(span, lowest_ess(draws, ASSOCIATIONS), converged)
     del draws
     met = verdict(converged and span.peak < MAX_BYTES)
     show(case, "pymc_crf", our, "", f"< {MAX_BYTES / 1e9:.0f} GB", met)
 
     def peer() -> Run:
-        span, draws = hmsc.fit(as_table(data), **QUICK | {"thin": 1} if quick else length)
+        span, draws = hmsc.fit(as_table(data), **QUICK | {"thin": 1} if args.quick else {})
         return Run(span, lowest_ess(draws, ["correlations"]))
 
     race(case, our, "Hmsc", peer, 10)
 
 
-def held_out(name: str, case: str, args: argparse.Namespace) -> None:
-    """Race Hmsc on a held-out table."""
-    race_hmsc(case, tables.held_out(name)[0], args.quick)
-
-
-def hundred_species(case: str, args: argparse.Namespace) -> None:
-    """Race Hmsc on the simulated table. It warms up for a third of its run, as on the others."""
-    tune = args.hmsc_iterations // 3
-    thin = max(1, tune // 250)
-    race_hmsc(case, tables.simulated(), args.quick, draws=2 * tune // thin, tune=tune, thin=thin)
+def held_out(name: str) -> crf.Community:
+    """Return a table with some of its cells hidden."""
+    return tables.held_out(name)[0]
 
 
 CASES = {
     "clark-zosterops": partial(clark, "zosterops_masked", 80),
     "clark-four-species": partial(clark, "four_species", 3),
     "wall-time": wall_time,
-    **{name: partial(held_out, name) for name in tables.HELD_OUT},
-    "hundred-species": hundred_species,
+    **{name: partial(race_hmsc, partial(held_out, name)) for name in tables.HELD_OUT},
+    "hundred-species": partial(race_hmsc, tables.simulated),
 }
 
 
@@ -181,12 +173,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", choices=list(CASES))
     parser.add_argument("--quick", action="store_true", help="tiny chains, to try the benchmark")
-    parser.add_argument(
-        "--hmsc-iterations",
-        type=int,
-        default=HMSC_ITERATIONS,
-        help="length of each Hmsc chain on 100 species, with its warm-up (default %(default)s)",
-    )
     args = parser.parse_args()
     print_header(
         "case", "contestant", "wall s", "CPU s", "peak MB", "ESS", "ESS per CPU s", "ratio",

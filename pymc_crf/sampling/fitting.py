@@ -18,7 +18,7 @@ from .diagnostics import ConvergenceWarning, complaints
 from .result import describe
 from .retries import converge
 from .settings import Settings, stored_dtype
-from .tuning import acceptance_rate, warm_up_length
+from .tuning import first_attempt
 
 DRAWS = 1000
 
@@ -51,13 +51,13 @@ def fit(
     likelihood, n_factors, priors, marginalize
         As in `build_model`, except that gaps are summed out by default. `impute` then draws them.
     draws, tune : int, optional
-        Draws to keep, and warm-up draws, in each chain: 1,000 and 400 (200 for "clark") by default.
+        Draws to keep, and warm-up draws, in each chain: by default 1,000, and 200 or 400.
     chains : int
     cores : int, optional
         Chains to run at once; by default, as many as there are cores.
     target_accept : float, optional
-        The sampler's mean acceptance rate, at first 0.9 (0.8 for "clark" and for a half with over
-        1,000 parameters). A higher one takes smaller steps.
+        The sampler's mean acceptance rate, at first 0.75 to 0.9, according to the model. A higher
+        one takes smaller steps.
     random_seed : int or numpy.random.Generator, optional
     progressbar : bool
     nuts_sampler : {"nutpie", "pymc", "numpyro"}, optional
@@ -96,15 +96,15 @@ def fit(
     settings = [
         Settings(
             draws=int(draws or DRAWS),
-            tune=int(tune or warm_up_length(block)),
+            tune=int(tune or warm_up),
             chains=int(chains),
             cores=int(min(cores or available_cores(), chains)),
-            target_accept=target_accept or acceptance_rate(block),
+            target_accept=target_accept or acceptance,
             nuts_sampler=_choose_sampler(nuts_sampler, parts),
             progressbar=bool(progressbar),
             retry=draws is None,
         )
-        for block in parts
+        for warm_up, acceptance in map(first_attempt, parts)
     ]
     _check_memory(parts, settings[0])
 
