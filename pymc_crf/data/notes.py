@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .messages import counted, listing
+from .tallies import cross_counts
 
 if TYPE_CHECKING:
     from .community import Community
 
-_CHUNK = 20_000
 _MOST_UNIONS = 5
 _LEAST_ROWS = 20  # in fewer, a covariate could match a tally by chance
 
@@ -132,12 +132,3 @@ def _accuracy_notes(data: "Community") -> list[str]:
         "A single test can't identify its own sensitivity or specificity, so the prior decides "
         f"them for {listing(compress(data.species, uncertain))}."
     ]
-
-
-def cross_counts(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Count the rows in which each column of one mask meets each column of another."""
-    counts = np.zeros((a.shape[1], b.shape[1]))
-    for start in range(0, len(a), _CHUNK):
-        rows = slice(start, start + _CHUNK)
-        counts += a[rows].T.astype(np.float32) @ b[rows].astype(np.float32)
-    return counts

@@ -19,7 +19,9 @@ _OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "
 
 #: For functions that Python calls. They release the GIL, so chains run on threads.
 kernel = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
-#: For functions that kernels call. They allocate nothing, so they skip reference counting.
+#: For functions that kernels call, and that allocate.
+inner = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+#: For other functions that kernels call. They allocate nothing, so they skip reference counting.
 step = numba.njit(
     no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS
 )
@@ -63,7 +65,7 @@ def whole_vectors(n: int, width: int) -> int:
     return (n + width - 1) // width * width
 
 
-@kernel
+@inner
 def aligned_zeros(n_rows: int, n_columns: int, dtype: Any) -> Array:
     """Return a matrix whose rows, if they fill whole vectors, start on cache lines."""
     memory = np.zeros(n_rows * n_columns + BYTES, dtype)

@@ -11,26 +11,14 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from ..data.community import Community
-from ..data.design import Design
 from .compiled import Array
 from .nodes import hermite_rule, sobol_rule
-from .rows import Variants, stack_levels
+from .rows import Variants, stacked
 
 # A pair's product joins the regression on species only with this many rows for each pair.
 _ROWS_PER_PAIR = 5
 # A value with over this share of a column makes a step that a few Hermite nodes cannot measure.
 _TIED_SHARE = 0.1
-
-
-def stacked(data: Community, design: Design) -> Design:
-    """Return a design whose group codes count through the levels of all groupings."""
-    return replace(
-        design,
-        groups=stack_levels(design.groups, [len(g.levels) for g in data.groupings]),
-        count_groups=stack_levels(
-            design.count_groups, [len(g.levels) for g in data.count_groupings]
-        ),
-    )
 
 
 def covariate_variants(

@@ -5,7 +5,15 @@ The sum over all states is taken for several rows at once, one in each lane of a
 
 import numpy as np
 
-from .compiled import Array, aligned_zeros, kernel, linear_predictor, pull_back_predictor, step
+from .compiled import (
+    Array,
+    aligned_zeros,
+    inner,
+    kernel,
+    linear_predictor,
+    pull_back_predictor,
+    step,
+)
 from .lanes import DOUBLES, lane_sum, lanes
 from .states import fold_states, free_field, split_cells, weigh_states
 from .thirds import MIN_SPECIES, sum_in_thirds, table_side
@@ -21,7 +29,7 @@ def _given_records(
     score: Array,
     work: tuple[Array, Array, Array, Array, Array],
 ) -> float:
-    """Return the log weight of a row's records, and add ``weight`` times its moments to ``score``."""
+    """Return the log weight of a row's records; add ``weight`` times its moments to ``score``."""
     free, present, field, states, given = work
     n_free, total = split_cells(log_weights, chance, free)
     n_present = 0
@@ -60,7 +68,6 @@ def _given_nothing(
     theta: Array,
     species: Array,
     tables: Array,
-    states: Array,
     expected: Array,
     totals: Array,
 ) -> None:
@@ -75,6 +82,7 @@ def _given_nothing(
     if n >= MIN_SPECIES:
         totals[0], totals[1] = sum_in_thirds(eta, theta, species, tables, expected)
     else:
+        states = tables.ravel()
         totals[0] = weigh_states(n, eta, theta, species, states)
         totals[1] = fold_states(n, states, expected)
 
@@ -90,6 +98,13 @@ def _pull_back_edges(
             d_theta, score[j, k] = score[j, k] - mass * expected[j, k], 0
             for c in range(len(x_edge)):
                 d_edges[c, j, k] += x_edge[c] * d_theta
+
+
+@inner
+def _room(n: int, n_rows: int, n_columns: int) -> tuple[Array, Array]:
+    """Return ``n`` matrices of vectors of zeros, first as floats and then as vectors."""
+    floats = aligned_zeros(n * n_rows, n_columns * DOUBLES, np.float64)
+    return floats.reshape(n, n_rows, n_columns, DOUBLES), lanes(floats.reshape(n, n_rows, -1))
 
 
 @kernel
@@ -117,14 +132,14 @@ def exact_rows(
     logp, chance = np.empty(n_rows), np.empty((n_rows, n))
     species, side = np.arange(n), table_side(n)
     work = species.copy(), species.copy(), np.empty(n), np.empty(1 << n), np.empty((n, n))
-    # These have a last axis of lanes, which is read both as vectors and as single floats.
-    eta, d_eta = aligned_zeros(n, DOUBLES, np.float64), aligned_zeros(n, DOUBLES, np.float64)
-    here, totals = aligned_zeros(n_terms, DOUBLES, np.float64), aligned_zeros(3, DOUBLES, np.float64)
-    squares = aligned_zeros((3 + n_terms) * n * n, DOUBLES, np.float64).reshape(-1, n, n, DOUBLES)
-    theta, score = squares[0], squares[1]
-    vectors = lanes(squares.reshape(-1, n, n * DOUBLES))
-    room = aligned_zeros(5 * side**2, DOUBLES, np.float64)
-    tables, states = lanes(room.reshape(5, side, -1)), lanes(room.reshape(-1))
+    # Each of these is read both as floats, with a last axis of lanes, and as vectors.
+    lines, line_vectors = _room(4, 1, max(n, n_terms, 3))
+    squares, square_vectors = _room(3 + n_terms, n, n)
+    eta, d_eta, here, totals = lines[0, 0, :n], lines[1, 0, :n], lines[2, 0], lines[3, 0]
+    eta_vectors, d_eta_vectors = line_vectors[0, 0], line_vectors[1, 0]
+    x_vectors, total_vectors = line_vectors[2, 0, :n_terms], line_vectors[3, 0]
+    theta, score, expected = square_vectors[0], square_vectors[1], square_vectors[2]
+    tables, edge_vectors = _room(5, side, side)[1], square_vectors[3:]
 
     for start in range(0, len(contexts) - 1, DOUBLES):
         firsts = contexts[start : start + DOUBLES + 1]
@@ -133,24 +148,22 @@ def exact_rows(
             linear_predictor(eta[:, lane], x[i], levels[i], fixed, groups)
             for c in range(n_terms):
                 here[c, lane] = x_edge[i, c]
-        by_lane, sums = lanes(here.reshape(-1)), lanes(totals.reshape(-1))
         _given_nothing(
-            by_lane, edges, lanes(eta.reshape(-1)), vectors[0], species,
-            tables, states, vectors[2], sums,
-        )  # fmt: skip
+            x_vectors, edges, eta_vectors, theta, species, tables, expected, total_vectors
+        )
 
-        sums[2] = 0
+        total_vectors[2] = 0
         for lane in range(len(firsts) - 1):
             log_z = totals[0, lane] + np.log(totals[1, lane])
-            own = eta[:, lane], theta[:, :, lane], score[:, :, lane]
+            own_theta, own_score = squares[0, :, :, lane], squares[1, :, :, lane]
             for i in range(firsts[lane], firsts[lane + 1]):
                 totals[2, lane] += weight[i]
                 logp[i] = -log_z + _given_records(
-                    log_weights[i], weight[i], own[0], own[1], chance[i], own[2], work
+                    log_weights[i], weight[i], eta[:, lane], own_theta, chance[i], own_score, work
                 )
         if len(d_fixed):
-            d_fields = lanes(d_eta.reshape(-1))
-            _pull_back_edges(by_lane, sums[2], vectors[2], vectors[1], d_fields, vectors[3:])
+            mass = total_vectors[2]
+            _pull_back_edges(x_vectors, mass, expected, score, d_eta_vectors, edge_vectors)
             for lane in range(len(firsts) - 1):
                 i = firsts[lane]
                 pull_back_predictor(d_eta[:, lane], x[i], levels[i], d_fixed, d_groups)
@@ -158,5 +171,5 @@ def exact_rows(
     for c in range(len(d_edges)):
         for j in range(n):
             for k in range(j):
-                d_edges[c, j, k] += lane_sum(vectors[3 + c, j, k])
+                d_edges[c, j, k] += lane_sum(edge_vectors[c, j, k])
     return logp, chance

@@ -86,7 +86,8 @@ def lanes(typing: Any, array: types.Array) -> Typed:
             itemsize=size,
             meminfo=old.meminfo,
         )
-        context.nrt.incref(builder, array, args[0]) if context.enable_nrt else None
+        if context.enable_nrt:
+            context.nrt.incref(builder, array, args[0])
         return new._getvalue()
 
     return viewed(array), generate

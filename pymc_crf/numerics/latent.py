@@ -32,10 +32,8 @@ def latent_rows(
     for a gap. With no rows in ``d_fixed``, there is no gradient.
     """
     (n_rows, width), n_fixed, n_factors = sign.shape, len(fixed), len(loadings)
-    coefs, d_coefs = (
-        aligned_zeros(n_fixed + n_factors, width, f32),
-        aligned_zeros(n_fixed + n_factors, width, f32),
-    )
+    coefs = aligned_zeros(n_fixed + n_factors, width, f32)
+    d_coefs = np.zeros_like(coefs)
     add_rows(coefs, fixed)
     add_rows(coefs[n_fixed:], loadings)
     by_level, d_by_level = lanes(padded(groups)), aligned_zeros(len(d_groups), width, f32)

@@ -7,7 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from ..data.community import Community
 from ..data.design import Design
+from ..data.groups import Grouping
 from .compiled import Array, kernel
 
 
@@ -66,10 +68,18 @@ def _copies(counts: Array) -> tuple[Array, Array]:
     return origin, np.arange(len(origin)) - (np.cumsum(counts) - counts)[origin]
 
 
-def stack_levels(codes: Array, sizes: Sequence[int]) -> Array:
-    """Renumber level codes to count through all groupings in turn; a new group stays -1."""
-    starts = np.cumsum([0, *sizes], dtype=np.int64)[:-1]
-    return np.where(codes < 0, -1, codes + starts)
+def stacked(data: Community, design: Design) -> Design:
+    """Return a design whose group codes count through all groupings; a new group stays -1."""
+
+    def renumbered(codes: Array, groupings: Sequence[Grouping]) -> Array:
+        starts = np.cumsum([0, *(len(g.levels) for g in groupings)], dtype=np.int64)[:-1]
+        return np.where(codes < 0, -1, codes + starts)
+
+    return replace(
+        design,
+        groups=renumbered(design.groups, data.groupings),
+        count_groups=renumbered(design.count_groups, data.count_groupings),
+    )
 
 
 class Rows:

@@ -6,8 +6,8 @@ the product of the other two. That takes three multiplications for each state, a
 have to be stored.
 """
 
-from .compiled import Array, add_scaled, step
-from .states import fold_species, fold_states, pull_on, weigh_states
+from .compiled import Array, step
+from .states import fold, fold_species, fold_states, pull_on, weigh_states
 
 #: With fewer species than this, it is quicker to write the states out.
 MIN_SPECIES = 8
@@ -41,17 +41,22 @@ def _fill_table(table: Array, theta: Array, rows: Array, columns: Array, odds: A
 
 @step
 def _close_ring(joint: Array, own: Array, after: Array, before: Array, sizes: tuple) -> None:
-    # Four sums at a time keep the multipliers busy.
+    # Eight sums at a time keep the multipliers busy.
     for a in range(0, sizes[0], 2):
-        for b in range(0, sizes[1], 2):
-            s00 = s01 = s10 = s11 = 0.0
+        for b in range(0, sizes[1], 4):
+            p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = 0.0
             for c in range(sizes[2]):
-                s00 += before[c, a] * after[b, c]
-                s01 += before[c, a] * after[b + 1, c]
-                s10 += before[c, a + 1] * after[b, c]
-                s11 += before[c, a + 1] * after[b + 1, c]
-            joint[a, b], joint[a, b + 1] = own[a, b] * s00, own[a, b + 1] * s01
-            joint[a + 1, b], joint[a + 1, b + 1] = own[a + 1, b] * s10, own[a + 1, b + 1] * s11
+                p, q = before[c, a], before[c, a + 1]
+                r0, r1, r2, r3 = after[b, c], after[b + 1, c], after[b + 2, c], after[b + 3, c]
+                p0, p1, p2, p3 = p0 + p * r0, p1 + p * r1, p2 + p * r2, p3 + p * r3
+                q0, q1, q2, q3 = q0 + q * r0, q1 + q * r1, q2 + q * r2, q3 + q * r3
+            _set_products(joint[a, b:], own[a, b:], p0, p1, p2, p3)
+            _set_products(joint[a + 1, b:], own[a + 1, b:], q0, q1, q2, q3)
+
+
+@step
+def _set_products(target: Array, own: Array, s0: float, s1: float, s2: float, s3: float) -> None:
+    target[0], target[1], target[2], target[3] = own[0] * s0, own[1] * s1, own[2] * s2, own[3] * s3
 
 
 @step
@@ -75,12 +80,9 @@ def sum_in_thirds(
         sizes = 1 << len(rows), 1 << len(columns), 1 << n_others
         _close_ring(joint, tables[t], tables[(t + 1) % 3], tables[(t + 2) % 3], sizes)
         for j in range(len(rows) - 1, -1, -1):
-            with_j = spare[0, : sizes[1]]
-            with_j[:] = 0.0
-            for a in range(1 << j):
-                add_scaled(with_j, 1.0, joint[a + (1 << j)])
-                add_scaled(joint[a, : sizes[1]], 1.0, joint[a + (1 << j)])
-            fold_species(len(columns), with_j, spare[1 + j])
+            for b in range(sizes[1]):
+                spare[0, b] = fold(joint[:, b], joint[1 << j : 2 << j, b])
+            fold_species(len(columns), spare[0], spare[1 + j])
         total = fold_states(len(columns), joint[0], moments[columns[0] :, columns[0] :])
         share = 1.0 / total
         for j in range(len(rows)):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..data.notes import cross_counts
+from ..data.tallies import cross_counts
 from ..numerics.compiled import Array
 from .associations import with_pairs
 from .fitted import Fitted

@@ -8,8 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from ..numerics.compiled import Array
-from ..numerics.covariate_gaps import stacked
-from ..numerics.rows import Variants
+from ..numerics.rows import Variants, stacked
 from .choices import along, covariate_grid
 from .conditioning import Conditioned
 from .draws import Draws

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..data.notes import cross_counts
+from ..data.tallies import cross_counts
 from ..numerics.compiled import Array
 from .associations import edge_design, edges_at, with_pairs
 from .choices import require_one_point

@@ -12,8 +12,7 @@ import xarray as xr
 from ..data.messages import name_rows
 from ..model.spec import Source
 from ..numerics.compiled import Array
-from ..numerics.covariate_gaps import stacked
-from ..numerics.rows import Variants
+from ..numerics.rows import Variants, stacked
 from ..numerics.threads import available_cores
 from .choices import species_positions
 from .conditioning import Conditioned

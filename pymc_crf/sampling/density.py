@@ -122,9 +122,8 @@ def tail_cubic(prior: Prior) -> float:
 def _constants(prior: Prior) -> Array:
     loc = 0.0 if isinstance(prior.loc, str) else prior.loc
     information = 0.0 if prior.information is None else prior.information
-    return np.array(
-        [np.broadcast_to(a, prior.shape).ravel() for a in (loc, prior.scale, information, 0, tail_cubic(prior))], float
-    )
+    rows = loc, prior.scale, information, 0, tail_cubic(prior)
+    return np.array([np.broadcast_to(row, prior.shape).ravel() for row in rows], float)
 
 
 def _middle(prior: Prior) -> Array:

@@ -4,8 +4,8 @@ Elements that share a law and parents form a run: a row of ``runs`` holds its st
 law, the positions of the values that give its location and scale (-1 for none), the power of the
 latter, whether it is centred, and the position of the product that it stands beside (or -1).
 ``constants`` holds each element's loc, scale and information, a zero, and the cubic term of its
-stretch. A row of ``products`` holds where a product and its two factors start, then its numbers of rows and
-columns, and the length of its sums.
+stretch. A row of ``products`` holds where a product and its two factors start, then its numbers of
+rows and columns, and the length of its sums.
 """
 
 import numpy as np
@@ -14,7 +14,8 @@ from ..model.terms import STUDENT_DF, Law
 from ..numerics.compiled import Array, add_scaled, kernel, set_scaled, step
 
 _STANDARD, _STUDENT, _LAPLACE, _LOG_NORMAL, _HALF_NORMAL, _BETA = (
-    int(law) for law in (Law.STANDARD, Law.STUDENT, Law.LAPLACE, Law.LOG_NORMAL, Law.HALF_NORMAL, Law.BETA)
+    int(law)
+    for law in (Law.STANDARD, Law.STUDENT, Law.LAPLACE, Law.LOG_NORMAL, Law.HALF_NORMAL, Law.BETA)
 )
 
 _STUDENT_POWER = int(STUDENT_DF + 1) // 2

@@ -65,9 +65,7 @@ def _turn(x: Array, start: int, stop: int, n: int) -> tuple[Array, Array]:
 
 
 @kernel
-def _turn_back(
-    x: Array, start: int, z: Array, d_z: Array, rotation: Array
-) -> tuple[float, Array]:
+def _turn_back(x: Array, start: int, z: Array, d_z: Array, rotation: Array) -> tuple[float, Array]:
     n, stop, d_x = len(rotation), len(z), np.empty(len(x))
     d_x[:start] = d_z[:start]
     d_rows = d_z[start:].reshape(-1, n)
