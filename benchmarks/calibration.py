@@ -17,10 +17,10 @@ from threadpoolctl import threadpool_limits
 import pymc_crf as crf
 from pymc_crf.model.blocks import blocks
 from pymc_crf.model.spec import Spec
-from pymc_crf.sampling.fitting import TARGET_ACCEPT
 from pymc_crf.sampling.result import describe
 from pymc_crf.sampling.samplers import sample_block
 from pymc_crf.sampling.settings import Settings
+from pymc_crf.sampling.tuning import first_attempt
 
 from .known_networks import Scenario, simulate
 from .measure import print_row
@@ -44,7 +44,7 @@ STUDIES = {
         for records in ("poisson", "negative_binomial", "binomial", "test declared", "test ignored")
     ],
 }
-SETTINGS = Settings(400, 200, 1, 1, TARGET_ACCEPT, "nutpie", progressbar=False)
+DRAWS, TUNE = 400, 200
 
 type Found = dict[str, NDArray]
 
@@ -53,10 +53,12 @@ def fit_table(scenario: Scenario, seed: int) -> Found:
     """Return, for each true term, its value and the posterior's 5%, 95%, mean and sd."""
     data, truth = simulate(scenario, seed)
     spec = Spec.resolve(data, scenario.likelihood)
+    block = blocks(spec)[0]
+    settings = Settings(DRAWS, TUNE, 1, 1, first_attempt(block)[1], "nutpie", progressbar=False)
     with threadpool_limits(1):
-        tree = sample_block(blocks(spec)[0], {}, SETTINGS, seed)
+        tree = sample_block(block, {}, settings, seed)
     draws = {
-        name: values.to_numpy().reshape(SETTINGS.draws, -1)
+        name: values.to_numpy().reshape(DRAWS, -1)
         for name, values in tree["posterior"].data_vars.items()
     }
     if scenario.records.startswith("test"):

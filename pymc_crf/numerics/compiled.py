@@ -45,16 +45,17 @@ def _exp(x: Any) -> Callable:
     single = getattr(x, "dtype", x) == numba.float32
     real, limit, degree = (f32, 80, 6) if single else (np.float64, 700, 12)
     low, high, log2_e, ln_2 = (real(n) for n in (-limit, limit, 1 / np.log(2), np.log(2)))
-    top, *rest = (real(1 / factorial(n)) for n in range(degree, -1, -1))
-    terms = tuple(rest)
+    # Even and odd powers are summed apart, so that neither waits for the other.
+    top, second, *rest = (real(1 / factorial(n)) for n in range(degree, -1, -1))
+    terms, last = tuple(zip(rest[:-1:2], rest[1::2], strict=True)), rest[-1]
 
     def by_series(x: Any) -> Any:
         held = min(max(x, low), high)
         whole, power = split_power(held * log2_e)
-        r, series = held - whole * ln_2, top
-        for term in terms:
-            series = series * r + term
-        return series * power
+        r, even, odd = held - whole * ln_2, top, second
+        for of_even, of_odd in terms:
+            even, odd = even * (r * r) + of_even, odd * (r * r) + of_odd
+        return ((even * r + odd) * r + last) * power
 
     return by_series
 
@@ -90,13 +91,11 @@ def set_scaled(target: Array, factor: float, source: Array) -> None:
 @step
 def linear_predictor(eta: Array, x: Array, levels: Array, fixed: Array, groups: Array) -> None:
     """Set one row's ``eta`` from its covariates (the first is 1) and its group levels."""
-    for j in range(len(eta)):
-        total = 0.0
-        for c in range(len(x)):
-            total += x[c] * fixed[c, j]
-        for g in range(len(levels)):
-            total += groups[levels[g], j]
-        eta[j] = total
+    set_scaled(eta, 1.0, fixed[0])
+    for c in range(1, len(x)):
+        add_scaled(eta, x[c], fixed[c])
+    for g in range(len(levels)):
+        add_scaled(eta, 1.0, groups[levels[g]])
 
 
 @step
@@ -104,11 +103,10 @@ def pull_back_predictor(
     d_eta: Array, x: Array, levels: Array, d_fixed: Array, d_groups: Array
 ) -> None:
     """Add one row's gradient with respect to ``eta`` to those of its coefficients."""
-    for j in range(len(d_eta)):
-        for c in range(len(x)):
-            d_fixed[c, j] += x[c] * d_eta[j]
-        for g in range(len(levels)):
-            d_groups[levels[g], j] += d_eta[j]
+    for c in range(len(x)):
+        add_scaled(d_fixed[c], x[c], d_eta)
+    for g in range(len(levels)):
+        add_scaled(d_groups[levels[g]], 1.0, d_eta)
 
 
 @step

@@ -82,7 +82,7 @@ def _given_nothing(
     if n >= MIN_SPECIES:
         totals[0], totals[1] = sum_in_thirds(eta, theta, species, tables, expected)
     else:
-        states = tables.ravel()
+        states = tables.reshape(-1)
         totals[0] = weigh_states(n, eta, theta, species, states)
         totals[1] = fold_states(n, states, expected)
 

@@ -28,7 +28,7 @@ BYTES = 64
 SINGLES, DOUBLES = BYTES // 4, BYTES // 8
 
 # As in `compiled`: sums may be reordered, and infinities keep their meaning.
-_FLAGS = ("reassoc", "contract", "nsz")
+_FLAGS = ("reassoc", "contract", "arcp", "nsz")
 _REAL = (types.Float, types.Integer)
 
 type Typed = tuple[Any, Callable] | None

@@ -77,8 +77,7 @@ def weigh_states(n: int, field: Array, theta: Array, free: Array, weights: Array
 
 
 @step
-def fold(lower: Array, upper: Array) -> float:
-    """Add ``upper`` to the start of ``lower``, and return its sum."""
+def _fold(lower: Array, upper: Array) -> float:
     total = 0.0
     for s in range(len(upper)):
         total += upper[s]
@@ -90,7 +89,7 @@ def fold(lower: Array, upper: Array) -> float:
 def fold_species(n: int, weights: Array, present: Array) -> None:
     """Set the summed weight of the states with each of ``n`` species, using the weights up."""
     for k in range(n - 1, -1, -1):
-        present[k] = fold(weights, weights[1 << k : 2 << k])
+        present[k] = _fold(weights, weights[1 << k : 2 << k])
 
 
 @step
@@ -101,7 +100,7 @@ def fold_states(n: int, weights: Array, moments: Array) -> float:
     """
     for j in range(n - 1, -1, -1):
         upper = weights[1 << j : 2 << j]
-        moments[j, j] = fold(weights, upper)
+        moments[j, j] = _fold(weights, upper)
         fold_species(j, upper, moments[j])
     share = 1.0 / weights[0]
     for j in range(n):

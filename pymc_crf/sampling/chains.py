@@ -31,7 +31,6 @@ from .progress import progress_bar
 from .settings import STATISTICS, DivergedError, Settings, stored_dtype
 from .thread_state import ThreadState
 from .tuning import nutpie_options
-from .turning import LogDensity
 
 _POLL_SECONDS = 0.2
 _worker = threading.local()
@@ -105,17 +104,15 @@ def _run_chain(chain: int, seed: int) -> dict[str, Array]:
     density, settings = job.density, job.settings
     thread = ThreadState()
 
-    def log_density() -> LogDensity:
-        thread.hold()
-        return density.log_density()
-
-    # nutpie calls this once for each draw, in order. Storing here spares it the warm-up's draws,
-    # those that are thinned away, and several copies of the rest.
+    # nutpie calls this once for each draw, in order, on the chain's thread. Storing here spares it
+    # the warm-up's draws, those that are thinned away, and several copies of the rest.
     def store(x: Array) -> dict[str, Array]:
         draw, skipped = divmod(int(job.finished[chain]) - settings.tune, settings.thin)
         if draw >= 0 and not skipped:
             job.draws[chain, draw] = density.expand(x)
         job.finished[chain] += 1
+        if job.finished[chain] == 1:
+            thread.hold()
         if job.finished[chain] == settings.length:
             thread.release()
         return {"unused": np.zeros(1)}
@@ -127,7 +124,7 @@ def _run_chain(chain: int, seed: int) -> dict[str, Array]:
             diverged.set()
 
     model = from_pyfunc(
-        density.size, log_density, lambda *_: store,
+        density.size, density.log_density, lambda *_: store,
         [np.dtype(float)], [(1,)], ["unused"], make_initial_point_fn=density.initial_point,
     )  # fmt: skip
     sampler = nutpie.sample(

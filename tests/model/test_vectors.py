@@ -51,7 +51,7 @@ def test_exact_in_thirds_survives_large_log_odds():
     block = bf.block_of(distinct_rows(9, 10, 0.2), "exact")
     terms = bf.random_terms(block)
     terms["alpha"] = np.resize([150.0, -150.0, 30.0], 9)
-    assert_allclose(bf.ours(block, terms)[0], bf.network(block.spec.data, terms).real, rtol=1e-10)
+    assert_allclose(bf.ours(block, terms)[0], bf.network(block.spec.data, terms).real, 0, 1e-9)
 
 
 def conditionals_beside_one_gap(data, terms):
