@@ -25,10 +25,6 @@ def _priors(block: Block) -> list[Prior]:
     return [term for term in block.terms.values() if isinstance(term, Prior)]
 
 
-def _depth_for_rows(block: Block, steps_per_root: float) -> int:
-    return round(np.log2(steps_per_root * np.sqrt(len(block.spec.data))))
-
-
 def first_attempt(block: Block) -> tuple[int, float]:
     """Return the default ``tune`` and ``target_accept``."""
     spec = block.spec
@@ -48,7 +44,7 @@ def nutpie_options(block: Block, attempt: int) -> dict[str, Any]:
     if _samples_factors(block):
         # Paths would turn back when the rows' factors do, long before the loadings have moved. To
         # move those, every row must follow, so the way grows as the root of the number of rows.
-        depth = min(max(_depth_for_rows(block, 6), 7), 9)
+        depth = int(np.clip(np.round(np.log2(6 * np.sqrt(len(block.spec.data)))), 7, 9))
         return {"adaptation": "diag", "mindepth": depth, "maxdepth": depth + extra}
     if _has_many_edges(block):
         # Weak edges are nearly independent normals, which this integrator follows without error.
@@ -56,9 +52,5 @@ def nutpie_options(block: Block, attempt: int) -> dict[str, Any]:
         depths = {"mindepth": 5, "maxdepth": 6 + 2 * extra}
         return {"adaptation": "diag", "exact_normal_trajectory": True, **depths}
     if sum(prior.size for prior in _priors(block)) <= MAX_LOW_RANK:
-        depth = 6 + 2 * extra
-        if "lv_coefs" in block.terms:
-            # The data leave the loadings a curved ridge, which narrows in the same way.
-            depth = max(depth, min(_depth_for_rows(block, 3), 10))
-        return {"adaptation": "low_rank", "mass_matrix_gamma": 0.1, "maxdepth": depth}
+        return {"adaptation": "low_rank", "mass_matrix_gamma": 0.1, "maxdepth": 6 + 2 * extra}
     return {"adaptation": "diag", "maxdepth": 7 + 2 * extra}
