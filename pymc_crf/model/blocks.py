@@ -12,7 +12,7 @@ from .clark_priors import clark_priors
 from .coefficients import coefficients, latent_coefficients, twin_coefficients
 from .priors import default_priors, prior
 from .spec import Source, Spec
-from .terms import AnyTerm, Law, Sum, Terms
+from .terms import AnyTerm, Law, Prior, Sum, Terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,11 @@ class Block:
     arrays: list[Sum]
     latent: bool = False
     masked: bool = False
+
+    @property
+    def priors(self) -> list[Prior]:
+        """The terms that are random."""
+        return [term for term in self.terms.values() if isinstance(term, Prior)]
 
     @cached_property
     def likelihood(self) -> Likelihood:

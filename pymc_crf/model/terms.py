@@ -64,9 +64,9 @@ class Prior(Term):
         ``power``.
     information : array_like, optional
         Roughly the precision that the data give each element. It changes the geometry and not the
-        prior. The sampled variable is ``(value - loc) * sqrt(1 / scale**2 + information)``, whose
+        prior. PyMC's free variable is ``(value - loc) * sqrt(1 / scale**2 + information)``, whose
         posterior sd is near 1 at any scale: non-centred where the prior dominates, centred where
-        the data do.
+        the data do. `sampling.density` centres its location to the same degree.
     beside : str, optional
         A `Product` that is added to this term. Where the data dominate, `sampling.density` samples
         their sum, because that is what the data know.

@@ -9,13 +9,11 @@ import numpy as np
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from .lanes import BYTES, split_power
+from .lanes import BYTES, FAST_MATH, split_power
 
 type Array = NDArray
 
-# Sums may be reordered, which lets them use SIMD. Infinities keep their meaning, because a log
-# weight of minus infinity is how a cell says "impossible".
-_OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+_OPTIONS = {"fastmath": set(FAST_MATH), "error_model": "numpy"}
 
 #: For functions that Python calls. They release the GIL, so chains run on threads.
 kernel = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)

@@ -18,6 +18,8 @@ from .lanes import DOUBLES, lane_sum, lanes
 from .states import fold_states, free_field, split_cells, weigh_states
 from .thirds import MIN_SPECIES, sum_in_thirds, table_side
 
+_LEAST_TOTAL = 1e-200
+
 
 @step
 def _given_records(
@@ -143,6 +145,7 @@ def exact_rows(
 
     for start in range(0, len(contexts) - 1, DOUBLES):
         firsts = contexts[start : start + DOUBLES + 1]
+        eta_vectors[:], x_vectors[:] = 0, 0  # for the lanes that the last rows leave over
         for lane in range(len(firsts) - 1):
             i = firsts[lane]
             linear_predictor(eta[:, lane], x[i], levels[i], fixed, groups)
@@ -156,6 +159,13 @@ def exact_rows(
         for lane in range(len(firsts) - 1):
             log_z = totals[0, lane] + np.log(totals[1, lane])
             own_theta, own_score = squares[0, :, :, lane], squares[1, :, :, lane]
+            if not _LEAST_TOTAL < totals[1, lane] < np.inf:
+                # Three tables have less range than one list of states, which a blank row uses.
+                moments = squares[2, :, :, lane]
+                moments[:] = 0.0
+                log_z = _given_records(
+                    np.zeros((n, 2)), 1.0, eta[:, lane], own_theta, np.empty(n), moments, work
+                )
             for i in range(firsts[lane], firsts[lane + 1]):
                 totals[2, lane] += weight[i]
                 logp[i] = -log_z + _given_records(

@@ -27,8 +27,9 @@ BYTES = 64
 #: How many single and double precision floats a vector holds.
 SINGLES, DOUBLES = BYTES // 4, BYTES // 8
 
-# As in `compiled`: sums may be reordered, and infinities keep their meaning.
-_FLAGS = ("reassoc", "contract", "arcp", "nsz")
+#: Sums may be reordered, which lets them use SIMD. Infinities keep their meaning, because a log
+#: weight of minus infinity is how a cell says "impossible".
+FAST_MATH = ("reassoc", "contract", "arcp", "nsz")
 _REAL = (types.Float, types.Integer)
 
 type Typed = tuple[Any, Callable] | None
@@ -105,10 +106,10 @@ def _define(symbols: tuple[Callable, ...], emit: Callable[[Any, Any, Any], Any])
         lower_builtin(symbol, Lanes, Lanes)(lambda context, code, _, args: emit(code, *args))
 
 
-_define((operator.add, operator.iadd), lambda code, a, b: code.fadd(a, b, flags=_FLAGS))
-_define((operator.sub, operator.isub), lambda code, a, b: code.fsub(a, b, flags=_FLAGS))
-_define((operator.mul, operator.imul), lambda code, a, b: code.fmul(a, b, flags=_FLAGS))
-_define((operator.truediv, operator.itruediv), lambda code, a, b: code.fdiv(a, b, flags=_FLAGS))
+_define((operator.add, operator.iadd), lambda code, a, b: code.fadd(a, b, flags=FAST_MATH))
+_define((operator.sub, operator.isub), lambda code, a, b: code.fsub(a, b, flags=FAST_MATH))
+_define((operator.mul, operator.imul), lambda code, a, b: code.fmul(a, b, flags=FAST_MATH))
+_define((operator.truediv, operator.itruediv), lambda code, a, b: code.fdiv(a, b, flags=FAST_MATH))
 _define((max,), lambda code, a, b: code.select(code.fcmp_ordered("<", a, b), b, a))
 _define((min,), lambda code, a, b: code.select(code.fcmp_ordered(">", a, b), b, a))
 
@@ -120,7 +121,7 @@ def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     suffix = element.intrinsic_name if kind is element else f"v{kind.count}{element.intrinsic_name}"
     signature = ir.FunctionType(result, [arg.type for arg in args])
     function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
-    return builder.call(function, args, fastmath=_FLAGS)
+    return builder.call(function, args, fastmath=FAST_MATH)
 
 
 def _reduce(builder: Any, name: str, start: float, vector: Any) -> Any:

@@ -8,6 +8,8 @@ import numpy as np
 from .compiled import Array, add_scaled, aligned_zeros, exp, f32, kernel, step, whole_vectors
 from .lanes import SINGLES, lane_product
 
+_LOG_SCALE = 60 * np.log(2)
+
 
 @kernel
 def padded(matrix: Array) -> Array:
@@ -50,7 +52,10 @@ def score_cells(field: Array, odds: Array, sign: Array, weight: float) -> float:
     for b in range(len(field)):
         against = odds[b] * sign[b] * sign[b] * exp((0 - sign[b]) * field[b])
         field[b] = weight * sign[b] * (against / (1 + against))
-        product *= lane_product(1 + against)
-        if product > 1e100:
-            logp, product = logp - np.log(product), 1.0
+        grown = product * lane_product(1 + against)
+        if grown > 1e100:  # it may have overflowed, which it can't once each lane is scaled down
+            scaled = lane_product((1 + against) * np.exp(-_LOG_SCALE))
+            logp -= np.log(product) + np.log(scaled) + SINGLES * _LOG_SCALE
+            grown = 1.0
+        product = grown
     return logp - np.log(product)

@@ -12,6 +12,7 @@ from ..numerics.compiled import Array
 from .prior_kernels import constrain, pull_back
 from .turning import Frame, LogDensity
 
+#: From this size on, a Student term's tails are drawn in further.
 _MANY_ELEMENTS = 500
 
 
@@ -19,10 +20,9 @@ class Density:
     """The log posterior of a block with its default priors, and what a sampler needs around it."""
 
     def __init__(self, block: Block) -> None:
-        priors = [term for term in block.terms.values() if isinstance(term, Prior)]
         turns = block.latent and block.spec.likelihood != "clark" and block.spec.n_factors > 1
-        turned = [prior for prior in priors if turns and "factor" in (prior.dims or ())]
-        self.priors = [prior for prior in priors if prior not in turned] + turned
+        turned = [prior for prior in block.priors if turns and "factor" in (prior.dims or ())]
+        self.priors = [prior for prior in block.priors if prior not in turned] + turned
         self.block, self.likelihood = block, block.likelihood
         products = [term for term in block.terms.values() if isinstance(term, Product)]
         self.free, self.arrays = Layout(self.priors), Layout(block.arrays)

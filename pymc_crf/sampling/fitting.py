@@ -17,6 +17,7 @@ from ..numerics.threads import available_cores
 from .diagnostics import ConvergenceWarning, complaints
 from .result import describe
 from .retries import converge
+from .samplers import is_compiled
 from .settings import Settings, stored_dtype
 from .tuning import first_attempt
 
@@ -93,6 +94,8 @@ def fit(
     spec = Spec.resolve(data, likelihood, n_factors)
     parts = blocks(spec, marginalize)
     priors = check_priors(priors, parts)
+    sampler = _choose_sampler(nuts_sampler, parts)
+    defaults = [first_attempt(block, is_compiled(block, priors, sampler)) for block in parts]
     settings = [
         Settings(
             draws=int(draws or DRAWS),
@@ -100,11 +103,11 @@ def fit(
             chains=int(chains),
             cores=int(min(cores or available_cores(), chains)),
             target_accept=target_accept or acceptance,
-            nuts_sampler=_choose_sampler(nuts_sampler, parts),
+            nuts_sampler=sampler,
             progressbar=bool(progressbar),
             retry=draws is None,
         )
-        for warm_up, acceptance in map(first_attempt, parts)
+        for warm_up, acceptance in defaults
     ]
     _check_memory(parts, settings[0])
 

@@ -52,8 +52,8 @@ def _elements(run: Array, constants: Array, values: Array) -> tuple[Array, Array
 
 @step
 def _place(run: Array, x: Array, constants: Array, values: Array, gains: Array) -> None:
-    # The value is `location + s * e`, with e standard, and `e = gain * (y - pull * offset)`. There
-    # y is the stretched raw variable, and offset is all that the data see added to `s * e`.
+    # The data see `location + beside + s * e`, with e standard. The raw variable stands for that
+    # sum as far as the data dominate, which is their share of the precision, `1 - gain**2`.
     here, law = slice(run[0], run[1]), run[2]
     raw, value, gain = x[here], values[here], gains[here]
     loc, scale, information, beside = _elements(run, constants, values)

@@ -17,12 +17,17 @@ from .settings import STATISTICS, DivergedError, Settings
 type _Sampled = tuple[dict[str, xr.Dataset], dict[str, Array]]
 
 
+def is_compiled(block: Block, priors: Mapping[str, Any], nuts_sampler: str) -> bool:
+    """Say whether a block is sampled from its compiled density, and not from a PyMC model."""
+    return nuts_sampler == "nutpie" and not block.masked and block.terms.keys().isdisjoint(priors)
+
+
 def sample_block(
     block: Block, priors: Mapping[str, Any], settings: Settings, seed: int
 ) -> xr.DataTree:
     """Return a block's ``posterior`` and ``sample_stats``, and ``log_prior`` for custom priors."""
     own = {name: prior for name, prior in priors.items() if name in block.terms}
-    if settings.nuts_sampler == "nutpie" and not own and not block.masked:
+    if is_compiled(block, priors, settings.nuts_sampler):
         groups, statistics = _sample_density(block, settings, seed)
     else:
         groups, statistics = _sample_model(block, own, settings, seed)

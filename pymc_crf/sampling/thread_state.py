@@ -2,7 +2,8 @@
 
 nutpie's threads are not Python's own, so each call of the density would make a thread state, with
 a stack, and free it again. That costs more than a small model's gradient. Python counts the calls
-of ``PyGILState_Ensure`` on a thread, and frees the state once all of them have been released.
+of ``PyGILState_Ensure`` on a thread, and frees the state once all of them have been released. A
+chain that is cancelled gets no last call, so its state stays until the process ends.
 """
 
 import ctypes

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from ..model.blocks import Block
-from ..model.terms import Prior
 
 #: A low-rank mass matrix pays for itself up to this many free parameters.
 MAX_LOW_RANK = 400
@@ -18,20 +17,16 @@ def _samples_factors(block: Block) -> bool:
 
 
 def _has_many_edges(block: Block) -> bool:
-    return sum(p.size for p in _priors(block) if "pair" in (p.dims or ())) > MANY_EDGES
+    return sum(p.size for p in block.priors if "pair" in (p.dims or ())) > MANY_EDGES
 
 
-def _priors(block: Block) -> list[Prior]:
-    return [term for term in block.terms.values() if isinstance(term, Prior)]
-
-
-def first_attempt(block: Block) -> tuple[int, float]:
-    """Return the default ``tune`` and ``target_accept``."""
+def first_attempt(block: Block, compiled: bool = True) -> tuple[int, float]:
+    """Return the default ``tune`` and ``target_accept``, for the compiled density or for PyMC's."""
     spec = block.spec
     if spec.likelihood == "clark":  # his priors have light tails and few scales
         return 200, 0.8
     large = _has_many_edges(block) or _samples_factors(block)
-    if large and spec.family.direct and not spec.data.groupings:
+    if compiled and large and spec.family.direct and not spec.data.groupings:
         # The number of terms keeps the steps small, and no group's scale makes a tight spot.
         return 200, 0.75
     return 400, 0.9
@@ -51,6 +46,6 @@ def nutpie_options(block: Block, attempt: int) -> dict[str, Any]:
         # Paths would turn back when those do, before their scales have moved.
         depths = {"mindepth": 5, "maxdepth": 6 + 2 * extra}
         return {"adaptation": "diag", "exact_normal_trajectory": True, **depths}
-    if sum(prior.size for prior in _priors(block)) <= MAX_LOW_RANK:
+    if sum(prior.size for prior in block.priors) <= MAX_LOW_RANK:
         return {"adaptation": "low_rank", "mass_matrix_gamma": 0.1, "maxdepth": 6 + 2 * extra}
     return {"adaptation": "diag", "maxdepth": 7 + 2 * extra}

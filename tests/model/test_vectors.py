@@ -5,6 +5,7 @@ import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import comb, logsumexp
 from test_likelihoods import assert_matches
 
 import pymc_crf as crf
@@ -52,6 +53,26 @@ def test_exact_in_thirds_survives_large_log_odds():
     terms = bf.random_terms(block)
     terms["alpha"] = np.resize([150.0, -150.0, 30.0], 9)
     assert_allclose(bf.ours(block, terms)[0], bf.network(block.spec.data, terms).real, 0, 1e-9)
+
+
+@pytest.mark.parametrize(("alpha", "edge"), [(0, 11), (100, -100)])
+def test_exact_in_thirds_survives_large_edges(alpha, edge):
+    y = np.tri(13, 12, -1)
+    block = bf.block_of(crf.Community(y), "exact")
+    rows, gradient = bf.ours(
+        block, {"alpha": np.full(12, alpha), "beta_cooccur": np.full(66, edge)}
+    )
+    # All species are alike, so a state's weight depends on its richness alone.
+    n = np.arange(13)
+    log_weights = alpha * n + edge * comb(n, 2)
+    assert_allclose(rows, log_weights - logsumexp(log_weights, b=comb(12, n)), atol=1e-9)
+    assert np.isfinite(gradient["beta_cooccur"]).all()
+
+
+def test_a_row_of_very_unlikely_records_keeps_its_score():
+    block = bf.block_of(crf.Community(np.r_[np.zeros((1, 40)), np.ones((1, 40))]), "pseudo")
+    rows, _ = bf.ours(block, {"alpha": np.full(40, 70.0), "beta_cooccur": np.zeros(780)})
+    assert_allclose(rows, [-40 * 70 / 2, 0], atol=1e-3)
 
 
 def conditionals_beside_one_gap(data, terms):

@@ -96,6 +96,7 @@ def summaries(idata):
     }
 
 
+@pytest.mark.filterwarnings("ignore:Pareto k")  # one bird lies near the threshold
 def test_a_saved_fit_gives_the_same_summaries_in_a_new_process(zosterops_fit, tmp_path):
     zosterops_fit.to_netcdf(tmp_path / "fit.nc")
     subprocess.run([sys.executable, __file__], cwd=tmp_path, check=True)

@@ -47,14 +47,23 @@ def no_complete_row():
 
 
 def assert_agree(ours, theirs, names):
-    """Means and sds agree within four Monte Carlo standard errors, which are small."""
+    """Means and variances agree within four Monte Carlo standard errors, which are small.
+
+    The errors take the spread of single draws from ours, the longer run. A short run that misses
+    a heavy tail understates both its variance and that variance's error.
+    """
     both = [idata["posterior"].to_dataset()[names] for idata in (ours, theirs)]
-    for statistic, method in (("mean", "mean"), ("std", "sd")):
-        first, second = (getattr(draws, statistic)(("chain", "draw")) for draws in both)
-        error = np.hypot(*(az.mcse(draws, method=method) for draws in both))
+    over = "chain", "draw"
+    for power in (1, 2):
+        first, second = (
+            ((draws - both[0].mean(over)) / both[0].std(over)) ** power for draws in both
+        )
+        sizes = [az.ess(draws, method="mean") for draws in (first, second)]
+        error = first.std(over) * np.sqrt(1 / sizes[0] + 1 / sizes[1])
+        gap = abs(first.mean(over) - second.mean(over))
         for name in names:
-            assert (abs(first[name] - second[name]) < 4 * error[name]).all(), (name, method)
-            assert (error[name] < 0.2 * both[0][name].std(("chain", "draw"))).all(), name
+            assert (gap[name] < 4 * error[name]).all(), (name, power)
+            assert (error[name] / power < 0.2).all(), name
 
 
 @pytest.mark.parametrize(
