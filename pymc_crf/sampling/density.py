@@ -71,7 +71,9 @@ class Density:
 
     def log_density(self) -> LogDensity:
         """Return a function for the log density and gradient, with buffers for one thread."""
-        values, gains = np.ones((2, self._values.size + 1))
+        # Large arrays that were made anew for each call would cost page faults each time.
+        values, gains, grad, work = np.ones((4, self._values.size + 1))
+        gradient, frame = grad[: self.free.size], self._frame
         flat, d_flat = np.zeros((2, self.arrays.size))
         coefs, grads = self.arrays.views(flat), self.arrays.views(d_flat)
         description, likelihood = self._description, self.likelihood
@@ -81,10 +83,10 @@ class Density:
         def evaluate(x: Array) -> tuple[float, Array]:
             constrain(x, *description, values, gains, flat)
             log_likelihood = likelihood(coefs, grads)
-            log_prior, gradient = pull_back(x, *description, values, gains, d_flat)
-            return log_prior + log_likelihood, gradient
+            log_prior = pull_back(x, *description, values, gains, d_flat, grad, work)
+            return log_prior + log_likelihood, gradient if frame else gradient.copy()
 
-        return self._frame.wrap(evaluate) if self._frame else evaluate
+        return frame.wrap(evaluate) if frame else evaluate
 
     def expand(self, x: Array) -> Array:
         """Return the stored terms at ``x``, flattened."""

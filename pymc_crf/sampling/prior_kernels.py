@@ -190,12 +190,15 @@ def pull_back(
     values: Array,
     gains: Array,
     d_coefs: Array,
-) -> tuple[float, Array]:
-    """Return the log prior, up to a constant, and the gradient at ``x``; then clear ``d_coefs``.
+    grad: Array,
+    work: Array,
+) -> float:
+    """Return the log prior, up to a constant, and set ``grad`` to the gradient at ``x``.
 
-    The gradient includes the likelihood's, which is ``d_coefs``.
+    The gradient includes the likelihood's, ``d_coefs``, which is then cleared.
     """
-    grad, work = np.zeros(len(values)), np.empty(len(values))
+    for i in range(len(grad)):
+        grad[i] = 0.0
     for n in range(len(weights)):
         grad[cells[1, n]] += weights[n] * d_coefs[cells[0, n]]
     for i in range(len(d_coefs)):
@@ -219,7 +222,7 @@ def pull_back(
                 logp += term
         for p in range(late * len(products)):
             _pull_back_product(products[p], values, grad)
-    return logp, grad[: len(x)]
+    return logp
 
 
 @step

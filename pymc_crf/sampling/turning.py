@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..numerics.compiled import Array, kernel, step
+from ..numerics.compiled import Array, kernel, set_scaled, step
 
 type LogDensity = Callable[[Array], tuple[float, Array]]
 
@@ -26,19 +26,21 @@ class Frame:
     """
 
     def __init__(self, start: int, stop: int, n_factors: int) -> None:
-        self._turned, self._n_factors = slice(start, stop), n_factors
+        self._start, self._stop, self._n_factors = start, stop, n_factors
         self.n_angles = n_factors * (n_factors - 1) // 2
 
     def to_model(self, x: Array) -> Array:
         """Return the model's vector, given the sampler's."""
-        return _turn(x, self._turned.start, self._turned.stop, self._n_factors)[0]
+        z = np.empty(self._stop)
+        _turn(x, self._start, z, self._n_factors)
+        return z
 
     def wrap(self, log_density: LogDensity) -> LogDensity:
         """Return the log density and gradient of the sampler's vector, given the model's."""
-        start, stop, n_factors = self._turned.start, self._turned.stop, self._n_factors
+        start, z, n_factors = self._start, np.empty(self._stop), self._n_factors
 
         def evaluate(x: Array) -> tuple[float, Array]:
-            z, rotation = _turn(x, start, stop, n_factors)
+            rotation = _turn(x, start, z, n_factors)
             logp, d_z = log_density(z)
             log_prior, d_x = _turn_back(x, start, z, d_z, rotation)
             return logp + log_prior, d_x
@@ -53,21 +55,21 @@ def _turn_pair(first: Array, second: Array, cos: float, sin: float) -> None:
 
 
 @kernel
-def _turn(x: Array, start: int, stop: int, n: int) -> tuple[Array, Array]:
-    rotation, angle = np.eye(n), stop
+def _turn(x: Array, start: int, z: Array, n: int) -> Array:
+    rotation, angle = np.eye(n), len(z)
     for gap in range(1, n):
         for a in range(n - gap):
             _turn_pair(rotation[:, a], rotation[:, a + gap], np.cos(x[angle]), np.sin(x[angle]))
             angle += 1
-    z = x[:stop].copy()
-    np.dot(x[start:stop].reshape(-1, n), rotation, z[start:].reshape(-1, n))
-    return z, rotation
+    set_scaled(z[:start], 1.0, x)
+    np.dot(x[start : len(z)].reshape(-1, n), rotation, z[start:].reshape(-1, n))
+    return rotation
 
 
 @kernel
 def _turn_back(x: Array, start: int, z: Array, d_z: Array, rotation: Array) -> tuple[float, Array]:
     n, stop, d_x = len(rotation), len(z), np.empty(len(x))
-    d_x[:start] = d_z[:start]
+    set_scaled(d_x[:start], 1.0, d_z)
     d_rows = d_z[start:].reshape(-1, n)
     np.dot(d_rows, rotation.T, d_x[start:stop].reshape(-1, n))
     torque, angle, log_prior = d_rows.T @ z[start:].reshape(-1, n), len(x), 0.0
