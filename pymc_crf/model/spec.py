@@ -127,8 +127,7 @@ class Spec:
     def factor_likelihood(self, latent: bool) -> Likelihood:
         """Return the likelihood of ``y_marginal``, given ``LV`` if ``latent``."""
         if latent:
-            variants = self.variants
-            return Latent(Rows(variants, apart=np.arange(len(variants.y))[:, None]), self.family)
+            return Latent(Rows(self.variants, merge=False), self.family)
         return Quadrature(
             Rows(self.variants), self.family, self.n_factors, self.likelihood == "clark"
         )

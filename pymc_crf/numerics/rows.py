@@ -90,21 +90,21 @@ class Rows:
     variants : Variants
     apart : ndarray, optional
         Variants that differ in these columns are kept apart too.
+    merge : bool
+        If false, every variant stays a row of its own, in the table's order.
     """
 
-    def __init__(self, variants: Variants, apart: Array | None = None) -> None:
+    def __init__(self, variants: Variants, apart: Array | None = None, merge: bool = True) -> None:
         design, n = variants.design, len(variants.y)
         context = np.hstack([np.ones((n, 1)), design.x, design.x_edge, design.groups]) + 0.0
-        columns = [
-            context,
-            np.nan_to_num(variants.y, nan=-1.0),
-            design.x_count,
-            design.count_groups,
-        ]
-        columns += [a for a in (design.offset, design.trials) if any(a.strides)]
-        key = np.ascontiguousarray(np.hstack(columns if apart is None else [*columns, apart]))
-        as_bytes = key.view(f"V{key.strides[0]}").ravel()
-        _, first, distinct = np.unique(as_bytes, return_index=True, return_inverse=True)
+        first = distinct = np.arange(n)
+        if merge:
+            columns = [context, np.nan_to_num(variants.y, nan=-1.0)]
+            columns += [design.x_count, design.count_groups]
+            columns += [a for a in (design.offset, design.trials) if any(a.strides)]
+            key = np.ascontiguousarray(np.hstack(columns if apart is None else [*columns, apart]))
+            as_bytes = key.view(f"V{key.strides[0]}").ravel()
+            _, first, distinct = np.unique(as_bytes, return_index=True, return_inverse=True)
 
         #: Each distinct row's first variant, and each variant's distinct row.
         self.first, self.distinct = first, distinct

@@ -17,6 +17,8 @@ type LogDensity = Callable[[Array], tuple[float, Array]]
 
 #: The sd of the angles' normal prior, in radians.
 ANGLE_SD = 1.0
+# This many rows stay in the processor's cache between products.
+_CHUNK_ROWS = 1024
 
 
 class Frame:
@@ -62,7 +64,9 @@ def _turn(x: Array, start: int, z: Array, n: int) -> Array:
             _turn_pair(rotation[:, a], rotation[:, a + gap], np.cos(x[angle]), np.sin(x[angle]))
             angle += 1
     set_scaled(z[:start], 1.0, x)
-    np.dot(x[start : len(z)].reshape(-1, n), rotation, z[start:].reshape(-1, n))
+    for first in range(start, len(z), _CHUNK_ROWS * n):
+        rows = slice(first, min(first + _CHUNK_ROWS * n, len(z)))
+        np.dot(x[rows].reshape(-1, n), rotation, z[rows].reshape(-1, n))
     return rotation
 
 
@@ -70,9 +74,12 @@ def _turn(x: Array, start: int, z: Array, n: int) -> Array:
 def _turn_back(x: Array, start: int, z: Array, d_z: Array, rotation: Array) -> tuple[float, Array]:
     n, stop, d_x = len(rotation), len(z), np.empty(len(x))
     set_scaled(d_x[:start], 1.0, d_z)
-    d_rows = d_z[start:].reshape(-1, n)
-    np.dot(d_rows, rotation.T, d_x[start:stop].reshape(-1, n))
-    torque, angle, log_prior = d_rows.T @ z[start:].reshape(-1, n), len(x), 0.0
+    torque, angle, log_prior = np.zeros((n, n)), len(x), 0.0
+    for first in range(start, stop, _CHUNK_ROWS * n):
+        rows = slice(first, min(first + _CHUNK_ROWS * n, stop))
+        d_rows = d_z[rows].reshape(-1, n)
+        np.dot(d_rows, rotation.T, d_x[rows].reshape(-1, n))
+        torque += d_rows.T @ z[rows].reshape(-1, n)
     for gap in range(n - 1, 0, -1):
         for a in range(n - gap - 1, -1, -1):
             angle, b = angle - 1, a + gap

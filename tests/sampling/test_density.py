@@ -10,7 +10,7 @@ import pymc_crf as crf
 from pymc_crf.model.factory import assemble
 from pymc_crf.model.terms import Law
 from pymc_crf.sampling.density import Density, tail_cubic
-from pymc_crf.sampling.turning import ANGLE_SD
+from pymc_crf.sampling.turning import ANGLE_SD, Frame
 
 
 def with_covariate_gaps():
@@ -88,3 +88,15 @@ def test_gradient_equals_central_differences(block):
         for shift in step * np.eye(len(x))[smooth]
     ]
     assert_allclose(gradient[smooth], differences, atol=3e-3, rtol=1e-3)
+
+
+def test_the_frame_turns_every_chunk_of_a_long_table():
+    rng = np.random.default_rng(0)
+    frame, slopes = Frame(2, 2 + 3 * 2500, 3), rng.normal(size=2 + 3 * 2500)
+    x, direction = rng.normal(size=(2, len(slopes) + frame.n_angles))
+    before, after = (v[2 : len(slopes)].reshape(-1, 3) for v in (x, frame.to_model(x)))
+    assert_allclose(after @ after[0], before @ before[0], atol=1e-12)
+
+    function = frame.wrap(lambda z: (slopes @ z, slopes))
+    difference = (function(x + 1e-5 * direction)[0] - function(x - 1e-5 * direction)[0]) / 2e-5
+    assert_allclose(function(x)[1] @ direction, difference, rtol=1e-6)
