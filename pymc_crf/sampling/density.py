@@ -10,6 +10,7 @@ from ..model.blocks import Block
 from ..model.terms import Law, Layout, Prior, Product, linear_map
 from ..numerics.compiled import Array
 from .prior_kernels import constrain, pull_back
+from .sparse_map import as_stretches
 from .turning import Frame, LogDensity
 
 #: From this size on, a Student term's tails are drawn in further.
@@ -35,14 +36,11 @@ class Density:
         self.stored = Layout(stored)
         self._to_stored = linear_map(stored, self._values, block.terms)
 
-        # In the order of the columns, consecutive entries seldom wait for the same sum.
-        to_arrays = linear_map(block.arrays, self._values, block.terms).tocsc().tocoo()
+        to_arrays = as_stretches(linear_map(block.arrays, self._values, block.terms))
         runs = np.array([run for prior in self.priors for run in self._runs(prior)], np.int64)
         constants = np.hstack([_constants(prior) for prior in self.priors])
-        cells = np.array(to_arrays.coords, np.uint32)
         factors = np.array([self._factors(product) for product in products], np.int64)
-        weights = to_arrays.data.astype(float)
-        self._description = runs, constants, factors.reshape(-1, 6), cells, weights
+        self._description = runs, constants, factors.reshape(-1, 6), *to_arrays
 
     def _factors(self, product: Product) -> tuple[int, ...]:
         starts = [self._values.slices[name].start for name in (product.name, *product.sources)]
@@ -99,7 +97,7 @@ class Density:
     def _flat_values(self, x: Array) -> Array:
         x = self._frame.to_model(x) if self._frame else x
         values, gains = np.ones((2, self._values.size + 1))
-        no_map = np.empty((2, 0), np.uint32), np.empty(0)
+        no_map = np.empty((0, 4), np.int64), np.empty(0)
         constrain(x, *self._description[:3], *no_map, values, gains, np.empty(0))
         return values
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..model.terms import STUDENT_DF, Law
 from ..numerics.compiled import Array, add_scaled, kernel, set_scaled, step
+from .sparse_map import add_product, add_transposed
 
 _STANDARD, _STUDENT, _LAPLACE, _LOG_NORMAL, _HALF_NORMAL, _BETA = (
     int(law)
@@ -84,7 +85,7 @@ def constrain(
     runs: Array,
     constants: Array,
     products: Array,
-    cells: Array,
+    stretches: Array,
     weights: Array,
     values: Array,
     gains: Array,
@@ -92,7 +93,7 @@ def constrain(
 ) -> None:
     """Fill ``values`` with the priors' values at ``x``, and ``coefs`` with a sparse map of them.
 
-    The map's rows and columns are the two rows of ``cells``. ``gains`` is kept for `pull_back`.
+    `sparse_map` describes ``stretches`` and ``weights``. ``gains`` is kept for `pull_back`.
     """
     for late in range(2):
         for p in range(late * len(products)):
@@ -108,8 +109,7 @@ def constrain(
                 _place(runs[r], x, constants, values, gains)
     for i in range(len(coefs)):
         coefs[i] = 0.0
-    for n in range(len(weights)):
-        coefs[cells[0, n]] += weights[n] * values[cells[1, n]]
+    add_product(stretches, weights, values, coefs)
 
 
 @step
@@ -185,7 +185,7 @@ def pull_back(
     runs: Array,
     constants: Array,
     products: Array,
-    cells: Array,
+    stretches: Array,
     weights: Array,
     values: Array,
     gains: Array,
@@ -199,8 +199,7 @@ def pull_back(
     """
     for i in range(len(grad)):
         grad[i] = 0.0
-    for n in range(len(weights)):
-        grad[cells[1, n]] += weights[n] * d_coefs[cells[0, n]]
+    add_transposed(stretches, weights, d_coefs, grad)
     for i in range(len(d_coefs)):
         d_coefs[i] = 0.0
     logp = 0.0
