@@ -58,12 +58,6 @@ def _exp(x: Any) -> Callable:
     return by_series
 
 
-@step
-def whole_vectors(n: int, width: int) -> int:
-    """Round ``n`` up to a multiple of ``width``."""
-    return (n + width - 1) // width * width
-
-
 @inner
 def aligned_zeros(n_rows: int, n_columns: int, dtype: Any) -> Array:
     """Return a matrix whose rows, if they fill whole vectors, start on cache lines."""
@@ -87,13 +81,26 @@ def set_scaled(target: Array, factor: float, source: Array) -> None:
 
 
 @step
+def add_levels(field: Array, levels: Array, groups: Array) -> None:
+    """Add a row's group effects to its log odds."""
+    for g in range(len(levels)):
+        add_scaled(field, 1.0, groups[levels[g]])
+
+
+@step
+def pull_back_levels(score: Array, levels: Array, d_groups: Array) -> None:
+    """Add a row's gradient for its log odds to that of its groups."""
+    for g in range(len(levels)):
+        add_scaled(d_groups[levels[g]], 1.0, score)
+
+
+@step
 def linear_predictor(eta: Array, x: Array, levels: Array, fixed: Array, groups: Array) -> None:
     """Set one row's ``eta`` from its covariates (the first is 1) and its group levels."""
     set_scaled(eta, 1.0, fixed[0])
     for c in range(1, len(x)):
         add_scaled(eta, x[c], fixed[c])
-    for g in range(len(levels)):
-        add_scaled(eta, 1.0, groups[levels[g]])
+    add_levels(eta, levels, groups)
 
 
 @step
@@ -103,8 +110,7 @@ def pull_back_predictor(
     """Add one row's gradient with respect to ``eta`` to those of its coefficients."""
     for c in range(len(x)):
         add_scaled(d_fixed[c], x[c], d_eta)
-    for g in range(len(levels)):
-        add_scaled(d_groups[levels[g]], 1.0, d_eta)
+    pull_back_levels(d_eta, levels, d_groups)
 
 
 @step

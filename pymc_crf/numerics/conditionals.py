@@ -10,9 +10,20 @@ Absent species add nothing to a field, so the work grows with the presences and 
 
 import numpy as np
 
-from .compiled import Array, add_scaled, aligned_zeros, exp, f32, kernel, set_scaled, step
+from .compiled import (
+    Array,
+    add_levels,
+    add_scaled,
+    aligned_zeros,
+    exp,
+    f32,
+    kernel,
+    pull_back_levels,
+    set_scaled,
+    step,
+)
 from .lanes import lane_sum, lanes
-from .logistic import add_levels, add_rows, padded, pull_back_levels, score_cells
+from .logistic import add_rows, padded, score_cells
 
 
 @step

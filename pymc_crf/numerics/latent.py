@@ -2,9 +2,19 @@
 
 import numpy as np
 
-from .compiled import Array, add_scaled, aligned_zeros, f32, kernel, set_scaled, step
+from .compiled import (
+    Array,
+    add_levels,
+    add_scaled,
+    aligned_zeros,
+    f32,
+    kernel,
+    pull_back_levels,
+    set_scaled,
+    step,
+)
 from .lanes import lanes
-from .logistic import add_levels, add_rows, padded, pull_back_levels, score_cells
+from .logistic import add_rows, padded, score_cells
 
 # Rows are taken in chunks of about this many cells, which stay in the processor's cache.
 _CHUNK_CELLS = 2**13

@@ -5,7 +5,7 @@ The arithmetic is single precision, which doubles the speed. Row totals are doub
 
 import numpy as np
 
-from .compiled import Array, add_scaled, aligned_zeros, exp, f32, kernel, step, whole_vectors
+from .compiled import Array, aligned_zeros, exp, f32, kernel, step
 from .lanes import SINGLES, lane_product
 
 _LOG_SCALE = 60 * np.log(2)
@@ -14,7 +14,8 @@ _LOG_SCALE = 60 * np.log(2)
 @kernel
 def padded(matrix: Array) -> Array:
     """Return a single-precision copy, with columns of zeros to fill the last vector."""
-    result = aligned_zeros(len(matrix), whole_vectors(matrix.shape[1], SINGLES), f32)
+    width = (matrix.shape[1] + SINGLES - 1) // SINGLES * SINGLES
+    result = aligned_zeros(len(matrix), width, f32)
     add_rows(result, matrix)
     return result
 
@@ -26,20 +27,6 @@ def add_rows(target: Array, source: Array) -> None:
         into, row = target[i], source[i]
         for j in range(min(len(into), len(row))):
             into[j] += row[j]
-
-
-@step
-def add_levels(field: Array, levels: Array, groups: Array) -> None:
-    """Add a row's group effects to its log odds."""
-    for g in range(len(levels)):
-        add_scaled(field, 1, groups[levels[g]])
-
-
-@step
-def pull_back_levels(score: Array, levels: Array, d_groups: Array) -> None:
-    """Add a row's gradient for its log odds to that of its groups."""
-    for g in range(len(levels)):
-        add_scaled(d_groups[levels[g]], 1, score)
 
 
 @step
